@@ -1,0 +1,141 @@
+package catalog
+
+import "slices"
+
+// Finding is a named fault in how a workload is placed or protected.
+type Finding struct {
+	// Name is the value of the finding label.
+	Name string
+	// Summary says it in a few plain words, for a list.
+	Summary string
+	// Meaning says exactly when it holds.
+	Meaning string
+	// Fix is the change that mends it.
+	Fix string
+	// Ineffective marks a finding that says a constraint does nothing or cannot be met.
+	Ineffective bool
+}
+
+var findings []*Finding
+
+// Findings lists every finding in the order of the reference page.
+func Findings() []*Finding {
+	return slices.Clone(findings)
+}
+
+func finding(f Finding) *Finding {
+	findings = append(findings, &f)
+	return &f
+}
+
+// The findings.
+var (
+	KeyMissing = finding(Finding{
+		Name: "key_missing", Ineffective: true,
+		Summary: "No node has the constraint's topology key",
+		Meaning: "Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key.",
+		Fix:     "Correct the topologyKey, or label the nodes with it.",
+	})
+	PodsOutsideDomains = finding(Finding{
+		Name: "pods_outside_domains", Ineffective: true,
+		Summary: "Pods run on nodes without the topology key",
+		Meaning: "Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it.",
+		Fix:     "Label every node with the key, or require the key in the pod's node affinity.",
+	})
+	SelectorMissesPods = finding(Finding{
+		Name: "selector_misses_pods", Ineffective: true,
+		Summary: "The constraint's selector misses its own pods",
+		Meaning: "A constraint's labelSelector is absent, is empty, or does not match the workload's own pods.",
+		Fix:     "Set the constraint's labelSelector to the labels of the pod template.",
+	})
+	MatchLabelKeyMissing = finding(Finding{
+		Name: "match_label_key_missing", Ineffective: true,
+		Summary: "matchLabelKeys names a label that the pods lack",
+		Meaning: "matchLabelKeys names a label that the pod does not have, so that entry does nothing.",
+		Fix:     "Name the label that marks a revision: pod-template-hash for a Deployment, controller-revision-hash for a StatefulSet, rollouts-pod-template-hash for an Argo Rollout.",
+	})
+	TooFewDomains = finding(Finding{
+		Name: "too_few_domains", Ineffective: true,
+		Summary: "Fewer domains than minDomains",
+		Meaning: "The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each.",
+		Fix:     "Add nodes in another domain, or lower minDomains.",
+	})
+	OffLimitsDomain = finding(Finding{
+		Name: "off_limits_domain", Ineffective: true,
+		Summary: "A hard constraint counts a domain that the pods cannot use",
+		Meaning: "A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0.",
+		Fix:     "Set nodeTaintsPolicy and nodeAffinityPolicy to Honor, or leave those nodes out with node affinity.",
+	})
+	NoMatchingNode = finding(Finding{
+		Name: "no_matching_node", Ineffective: true,
+		Summary: "No node matches the pods",
+		Meaning: "No node matches the pod's nodeSelector and required node affinity.",
+		Fix:     "Correct the nodeSelector or node affinity, or add nodes that match.",
+	})
+	SingleZone = finding(Finding{
+		Name:    "single_zone",
+		Summary: "Every pod is in one zone",
+		Meaning: "Two or more placed pods are all in one zone, although the cluster has another that the pod's own rule on the zone label allows. Required pod affinity exempts a workload.",
+		Fix:     "Add a zone constraint, give the pods suitable nodes in another zone, then restart the workload.",
+	})
+	SingleNode = finding(Finding{
+		Name:    "single_node",
+		Summary: "Every pod is on one node",
+		Meaning: "Two or more placed pods are all on one node, and the cluster has more nodes. Required pod affinity exempts a workload.",
+		Fix:     "Add a constraint on kubernetes.io/hostname, then restart the workload.",
+	})
+	NodeConcentration = finding(Finding{
+		Name:    "node_concentration",
+		Summary: "One node holds most of the pods",
+		Meaning: "One node holds more than half of four or more placed pods, although at least three nodes suit them. Required pod affinity exempts a workload.",
+		Fix:     "Add a constraint on kubernetes.io/hostname, then restart the workload.",
+	})
+	ZoneImbalance = finding(Finding{
+		Name:    "zone_imbalance",
+		Summary: "Uneven zones and no zone constraint",
+		Meaning: "The workload has no zone constraint, and its zone skew is above 5, the scheduler's built-in default.",
+		Fix:     "Add a zone constraint.",
+	})
+	AntiAffinityOnly = finding(Finding{
+		Name:    "anti_affinity_only",
+		Summary: "Anti-affinity alone does not balance zones",
+		Meaning: "The workload has pod anti-affinity and no zone constraint, and its zone skew is above 1.",
+		Fix:     "Add a zone constraint beside the anti-affinity.",
+	})
+	VolumePinned = finding(Finding{
+		Name:    "volume_pinned",
+		Summary: "Volumes tie pods to their zones",
+		Meaning: "Zone skew is above 1 and a volume ties one of the pods to its zone, so eviction cannot mend it.",
+		Fix:     "Move the data with the application's own tools, then replace the claim. Use a storage class with volumeBindingMode WaitForFirstConsumer.",
+	})
+	PDBMissing = finding(Finding{
+		Name:    "pdb_missing",
+		Summary: "No PodDisruptionBudget",
+		Meaning: "The workload has two or more live pods and no PodDisruptionBudget selects any of them.",
+		Fix:     "Add a PodDisruptionBudget: maxUnavailable 1 below ten replicas, 10% from there.",
+	})
+	PDBOverlap = finding(Finding{
+		Name:    "pdb_overlap",
+		Summary: "Two PodDisruptionBudgets select one pod",
+		Meaning: "One pod is under two PodDisruptionBudgets, so every eviction of it fails.",
+		Fix:     "Delete one of the budgets, or narrow its selector.",
+	})
+	PDBNeverAllows = finding(Finding{
+		Name:    "pdb_never_allows",
+		Summary: "The PodDisruptionBudget can never allow an eviction",
+		Meaning: "The budget would allow nothing even with every expected pod healthy, finished pods aside.",
+		Fix:     "Set maxUnavailable to 1 or more, lower minAvailable, or add a replica.",
+	})
+	PDBRoundsUp = finding(Finding{
+		Name:    "pdb_rounds_up",
+		Summary: "The PodDisruptionBudget allows more than its percentage",
+		Meaning: "A percentage maxUnavailable comes to less than one pod and is rounded up to one.",
+		Fix:     "Write maxUnavailable as a number of pods.",
+	})
+	PDBSyncFailed = finding(Finding{
+		Name:    "pdb_sync_failed",
+		Summary: "The PodDisruptionBudget's status cannot be computed",
+		Meaning: "The disruption controller cannot compute the budget's status, so it allows nothing.",
+		Fix:     "Narrow the selector to pods of scalable workloads; it often catches a Job's pods too.",
+	})
+)

@@ -1,0 +1,114 @@
+// Package tools builds the pinned programs that the tests run. A program's
+// name goes in; the path of a binary comes out.
+//
+// Their dependencies conflict, so each is pinned by a small module in a folder
+// here. Binaries are kept in the user's cache, where a second clone finds them.
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// BinDirVariable names a folder whose programs are used in place of the pinned
+// ones, such as another release of Kubernetes.
+const BinDirVariable = "LAB_BIN"
+
+type program struct {
+	module, pkg, tags, ldflags string
+}
+
+// Without a version the control plane refuses to start.
+const kubernetesVersion = "-X k8s.io/component-base/version.gitVersion=v1.37.2" +
+	" -X k8s.io/component-base/version.gitMajor=1 -X k8s.io/component-base/version.gitMinor=37"
+
+func kubernetes(name string) program {
+	return program{module: "kubernetes", pkg: "k8s.io/kubernetes/cmd/" + name, ldflags: kubernetesVersion}
+}
+
+func prometheus(name string) program {
+	return program{module: "prometheus", pkg: "github.com/prometheus/prometheus/cmd/" + name, tags: "remove_all_sd"}
+}
+
+var programs = map[string]program{
+	"kube-apiserver":          kubernetes("kube-apiserver"),
+	"kube-scheduler":          kubernetes("kube-scheduler"),
+	"kube-controller-manager": kubernetes("kube-controller-manager"),
+	"kubectl":                 kubernetes("kubectl"),
+	"prometheus":              prometheus("prometheus"),
+	"promtool":                prometheus("promtool"),
+	"etcd":                    {module: "etcd", pkg: "go.etcd.io/etcd/server/v3"},
+	"kwok":                    {module: "kwok", pkg: "sigs.k8s.io/kwok/cmd/kwok"},
+	"descheduler":             {module: "descheduler", pkg: "sigs.k8s.io/descheduler/cmd/descheduler"},
+	"alertmanager":            {module: "alertmanager", pkg: "github.com/prometheus/alertmanager/cmd/alertmanager"},
+	"amtool":                  {module: "alertmanager", pkg: "github.com/prometheus/alertmanager/cmd/amtool"},
+	"kube-state-metrics":      {module: "kube-state-metrics", pkg: "k8s.io/kube-state-metrics/v2"},
+	"helm":                    {module: "helm", pkg: "helm.sh/helm/v4/cmd/helm"},
+	"golangci-lint":           {module: "golangci-lint", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
+}
+
+// Names lists the programs that Path can build.
+func Names() []string {
+	return slices.Sorted(maps.Keys(programs))
+}
+
+// Root is the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// ModuleDir is the folder of the module that pins a program.
+func ModuleDir(name string) string {
+	return filepath.Join(Root(), "test", "tools", programs[name].module)
+}
+
+// Path returns the program's binary, building it first if the cache lacks it.
+func Path(ctx context.Context, name string) (string, error) {
+	p, ok := programs[name]
+	if !ok {
+		return "", fmt.Errorf("no pinned tool is called %q; there are %v", name, Names())
+	}
+	if dir := os.Getenv(BinDirVariable); dir != "" {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	pins, err := os.ReadFile(filepath.Join(ModuleDir(name), "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.Sum256(fmt.Append(pins, p))
+	path := filepath.Join(cache, "spread-exporter", "tools", fmt.Sprintf("%s-%x", name, digest[:6]), name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	return path, p.build(ctx, name, path)
+}
+
+func (p program) build(ctx context.Context, name, path string) error {
+	fmt.Fprintf(os.Stderr, "building %s; this takes minutes, once\n", name)
+	// The rename keeps an interrupted or concurrent build from leaving half a binary.
+	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
+	// Nobody debugs these programs, and they compile faster without the means to.
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags", p.tags,
+		"-gcflags", "all=-dwarf=false", "-ldflags", "-s -w "+p.ldflags, "-o", partial, p.pkg)
+	cmd.Dir = ModuleDir(name)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Stderr = os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("building %s: %w", name, err)
+	}
+	return os.Rename(partial, path)
+}
