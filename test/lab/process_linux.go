@@ -1,0 +1,9 @@
+package lab
+
+import "syscall"
+
+// A child dies with the test binary, even one that is killed or times out. Its
+// own process group keeps Ctrl-C from stopping etcd before the API server.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+}
