@@ -89,3 +89,10 @@ func (e *Exporter) Eventually(what string, check func(Samples) error) {
 	e.t.Helper()
 	e.Await(what, func() error { return check(e.Scrape()) })
 }
+
+// For returns the same exporter, failing with t. A subtest needs it.
+func (e *Exporter) For(t T) *Exporter {
+	view, process := *e, *e.Process
+	view.Process, process.t = &process, t
+	return &view
+}
