@@ -1,0 +1,34 @@
+package model
+
+import corev1 "k8s.io/api/core/v1"
+
+// Node is what placement depends on.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	// Taints holds those that keep pods away: NoSchedule and NoExecute.
+	Taints   []corev1.Taint
+	Ready    bool
+	Cordoned bool
+	// Allocatable is kept only with Converter.Detail.
+	Allocatable corev1.ResourceList
+}
+
+func (c *Converter) node(o *corev1.Node) *Node {
+	node := &Node{Name: o.Name, Labels: o.Labels, Cordoned: o.Spec.Unschedulable}
+	for _, taint := range o.Spec.Taints {
+		if taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectNoExecute {
+			taint.TimeAdded = nil
+			node.Taints = append(node.Taints, taint)
+		}
+	}
+	for _, condition := range o.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			node.Ready = condition.Status == corev1.ConditionTrue
+		}
+	}
+	if c.Detail {
+		node.Allocatable = o.Status.Allocatable
+	}
+	return node
+}

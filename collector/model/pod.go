@@ -1,0 +1,107 @@
+package model
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Pod is what differs between the pods of one template.
+type Pod struct {
+	UID  types.UID
+	Name string
+	// Node is empty until the pod is bound.
+	Node string
+	// Labels are apart from the template because a StatefulSet's differ from pod to pod.
+	Labels   *Labels
+	Template *Template
+	// Claims names the PersistentVolumeClaims that outlive the pod.
+	Claims []string
+	// Disruption is the reason on the pod's DisruptionTarget condition while that is true.
+	Disruption string
+	Detail     *PodDetail
+
+	Ready bool
+	// Blocked says that the scheduler's message names topology spread.
+	Blocked     bool
+	Terminating bool
+	Finished    bool
+	// DisruptedLate says that the condition came after the pod's deletion had begun.
+	DisruptedLate bool
+	// EvictedByKubelet is the only trace that an eviction over a storage limit leaves.
+	EvictedByKubelet bool
+}
+
+// Labels is one set of labels, shared by all that carry it.
+type Labels struct {
+	labels.Set
+}
+
+// Live says whether the pod is neither terminating nor finished.
+func (p *Pod) Live() bool {
+	return !p.Terminating && !p.Finished
+}
+
+// Namespace is the pod's namespace.
+func (p *Pod) Namespace() string {
+	return p.Template.Namespace
+}
+
+const blockedBySpread = "didn't match pod topology spread constraints"
+
+func (c *Converter) pod(o *corev1.Pod) *Pod {
+	pod := &Pod{
+		UID:              o.UID,
+		Name:             o.Name,
+		Node:             o.Spec.NodeName,
+		Labels:           c.shareLabels(o.Labels),
+		Template:         c.template(o),
+		Terminating:      o.DeletionTimestamp != nil,
+		Finished:         o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed,
+		EvictedByKubelet: o.Status.Phase == corev1.PodFailed && o.Status.Reason == "Evicted",
+	}
+	for _, volume := range o.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			pod.Claims = append(pod.Claims, claim.ClaimName)
+		}
+	}
+	for _, condition := range o.Status.Conditions {
+		holds := condition.Status == corev1.ConditionTrue
+		switch {
+		case condition.Type == corev1.PodReady:
+			pod.Ready = holds
+		case condition.Type == corev1.PodScheduled && !holds:
+			pod.Blocked = pod.Node == "" && strings.Contains(condition.Message, blockedBySpread)
+		case condition.Type == corev1.DisruptionTarget && holds:
+			pod.Disruption = condition.Reason
+			if pod.Disruption == "" {
+				pod.Disruption = "Unknown"
+			}
+			pod.DisruptedLate = pod.Terminating && condition.LastTransitionTime.After(deletionStart(o).Add(clockAllowance))
+		}
+	}
+	if c.Detail {
+		pod.Detail = podDetail(o)
+	}
+	return pod
+}
+
+// The condition and the deletion are stamped by different clocks, to the second.
+const clockAllowance = 2 * time.Second
+
+// deletionStart undoes the grace period that deletionTimestamp includes.
+func deletionStart(o *corev1.Pod) time.Time {
+	if o.DeletionGracePeriodSeconds == nil {
+		return o.DeletionTimestamp.Time
+	}
+	return o.DeletionTimestamp.Add(-time.Duration(*o.DeletionGracePeriodSeconds) * time.Second)
+}
+
+func (c *Converter) shareLabels(set map[string]string) *Labels {
+	content := make(fingerprint, 0, 256)
+	content.pairs(set)
+	return c.labels.get(content.digest(), func() *Labels { return &Labels{Set: set} })
+}

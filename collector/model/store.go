@@ -1,0 +1,88 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Key names an object in a namespace.
+type Key struct {
+	Namespace, Name string
+}
+
+// Snapshot is a cluster at one moment. Its lists are in no order.
+type Snapshot struct {
+	Nodes       []*Node
+	Pods        []*Pod
+	Budgets     []*Budget
+	Volumes     []*Volume
+	Autoscalers []*Autoscaler
+	Owners      map[types.UID]*Owner
+	Namespaces  map[string]*Namespace
+}
+
+// Store keeps the latest of each object. It is safe for concurrent use. Objects
+// refer to each other only by name or UID, so they may arrive in any order.
+type Store struct {
+	mu          sync.RWMutex
+	nodes       map[string]*Node
+	pods        map[Key]*Pod
+	budgets     map[Key]*Budget
+	volumes     map[string]*Volume
+	autoscalers map[Key]*Autoscaler
+	owners      map[types.UID]*Owner
+	namespaces  map[string]*Namespace
+}
+
+// NewStore returns an empty Store.
+func NewStore() *Store {
+	return &Store{
+		nodes: map[string]*Node{}, pods: map[Key]*Pod{}, budgets: map[Key]*Budget{}, volumes: map[string]*Volume{},
+		autoscalers: map[Key]*Autoscaler{}, owners: map[types.UID]*Owner{}, namespaces: map[string]*Namespace{},
+	}
+}
+
+// Replace applies one change: before is nil for a new object, and after for a deleted one.
+// Both are given for an update, which may be another object under the same name.
+func (s *Store) Replace(before, after Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if before != nil {
+		before.remove(s)
+	}
+	if after != nil {
+		after.put(s)
+	}
+}
+
+// Snapshot copies the current state.
+func (s *Store) Snapshot() *Snapshot {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return &Snapshot{
+		Nodes: values(s.nodes), Pods: values(s.pods), Budgets: values(s.budgets), Volumes: values(s.volumes),
+		Autoscalers: values(s.autoscalers), Owners: maps.Clone(s.owners), Namespaces: maps.Clone(s.namespaces),
+	}
+}
+
+func values[K comparable, V any](m map[K]V) []V {
+	return slices.AppendSeq(make([]V, 0, len(m)), maps.Values(m))
+}
+
+func (n *Node) put(s *Store)          { s.nodes[n.Name] = n }
+func (n *Node) remove(s *Store)       { delete(s.nodes, n.Name) }
+func (p *Pod) put(s *Store)           { s.pods[Key{p.Namespace(), p.Name}] = p }
+func (p *Pod) remove(s *Store)        { delete(s.pods, Key{p.Namespace(), p.Name}) }
+func (b *Budget) put(s *Store)        { s.budgets[Key{b.Namespace, b.Name}] = b }
+func (b *Budget) remove(s *Store)     { delete(s.budgets, Key{b.Namespace, b.Name}) }
+func (v *Volume) put(s *Store)        { s.volumes[v.Name] = v }
+func (v *Volume) remove(s *Store)     { delete(s.volumes, v.Name) }
+func (a *Autoscaler) put(s *Store)    { s.autoscalers[Key{a.Namespace, a.Name}] = a }
+func (a *Autoscaler) remove(s *Store) { delete(s.autoscalers, Key{a.Namespace, a.Name}) }
+func (o *Owner) put(s *Store)         { s.owners[o.UID] = o }
+func (o *Owner) remove(s *Store)      { delete(s.owners, o.UID) }
+func (n *Namespace) put(s *Store)     { s.namespaces[n.Name] = n }
+func (n *Namespace) remove(s *Store)  { delete(s.namespaces, n.Name) }

@@ -1,0 +1,182 @@
+package spread
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+// question is everything that a constraint's figures depend on.
+type question struct {
+	namespace, topologyKey, selector string
+	placement                        *placement
+	maxSkew, minDomains              int
+	hard, honorAffinity, honorTaints bool
+}
+
+// group is the pods of one workload that ask the same question.
+type group struct {
+	Standing
+	placement *placement
+	topology  *topology
+	// own are its live pods, of which the selector matches selected, and outside run on nodes without the key.
+	own, selected, outside int
+	missingLabelKey        bool
+	// keyCarried says that a node matches the pods' selector and affinity, and has the key.
+	keyCarried bool
+}
+
+func (a *analysis) groups(cohorts []*cohort) []*group {
+	var groups []*group
+	known := map[question]*group{}
+	for _, c := range cohorts {
+		p := a.placement(c.template.Rules)
+		for i := range c.template.Constraints {
+			constraint := &c.template.Constraints[i]
+			q := ask(c.template.Namespace, p, constraint)
+			g := remember(known, q, func() *group {
+				g := &group{Standing: Standing{Constraint: constraint, Template: c.template}, placement: p, topology: a.topology(q.topologyKey)}
+				g.Figures = remember(a.answers, q, func() *Figures { return a.measure(g) })
+				groups = append(groups, g)
+				return g
+			})
+			g.join(c, constraint)
+		}
+	}
+	for _, g := range groups {
+		g.keyCarried = !g.placement.matching.and(a.nodes.carrying(g.TopologyKey)).empty()
+		// With no pod counted, a skew of 0 is true only of pods that wait for domains which exist.
+		waiting := g.keyCarried && g.outside == 0 && g.Usable+g.Down > 0
+		g.Measured = g.selected > 0 && (g.Pods > 0 || waiting)
+	}
+	return groups
+}
+
+func ask(namespace string, p *placement, c *model.Constraint) question {
+	q := question{
+		namespace: namespace, topologyKey: c.TopologyKey, placement: p, maxSkew: c.MaxSkew, minDomains: c.MinDomains,
+		hard: c.Hard, honorAffinity: c.HonorAffinity, honorTaints: c.HonorTaints,
+	}
+	if c.Selector != nil {
+		q.selector = c.Selector.Text
+	}
+	return q
+}
+
+func (g *group) join(c *cohort, constraint *model.Constraint) {
+	// The choice must not depend on the order that pods arrived in.
+	if bytes.Compare(c.template.Digest[:], g.Template.Digest[:]) < 0 {
+		g.Template, g.Constraint = c.template, constraint
+	}
+	g.own += len(c.live)
+	if constraint.Selector.Matches(c.labels.Set) {
+		g.selected += len(c.live)
+	}
+	g.missingLabelKey = g.missingLabelKey || len(constraint.MissingLabelKeys) > 0
+	for _, node := range c.nodes {
+		if g.topology.domainOf[node] == noDomain {
+			g.outside++
+		}
+	}
+}
+
+func (a *analysis) measure(g *group) *Figures {
+	spots := a.spotsOf(g.Template.Namespace, g.Selector)
+	r := a.reach(g.placement, g.topology)
+	f := &Figures{Usable: r.usable.count(), Down: r.down.count() + len(r.vanished)}
+
+	held := a.byDomain(g.topology, spots, a.countedNodes(g.placement, g.Constraint))
+	all, usable := counts{domains: f.Usable + f.Down}, counts{domains: f.Usable}
+	for _, domain := range held {
+		f.Pods += domain.pods
+		all.filled = append(all.filled, domain.pods)
+		if r.usable.has(domain.node) {
+			usable.filled = append(usable.filled, domain.pods)
+		} else if !r.down.has(domain.node) {
+			all.domains++
+		}
+	}
+	f.Skew, f.MinMoves = all.skew(g.MinDomains), usable.minMoves(g.MaxSkew)
+	if g.TopologyKey != corev1.LabelHostname && all.domains <= catalog.MaxDomainSeries {
+		f.Domains = r.list(held)
+	}
+
+	nodes := a.schedulerNodes(g.placement, g.Constraint)
+	domains := g.topology.domains(nodes)
+	seen := counts{domains: domains.count()}
+	for _, domain := range a.byDomain(g.topology, spots, nodes) {
+		seen.filled = append(seen.filled, domain.pods)
+	}
+	domains.drop(r.usable)
+	domains.drop(r.down)
+	f.SchedulerSkew, f.SchedulerDomains, f.OffLimits = seen.skew(g.MinDomains), seen.domains, domains.count()
+	return f
+}
+
+// byDomain sums the pods on the given nodes. In the result, a spot's node is a domain.
+func (a *analysis) byDomain(t *topology, spots []spot, nodes bitset) []spot {
+	for _, s := range spots {
+		if domain := int(t.domainOf[s.node]); domain != noDomain && nodes.has(s.node) {
+			a.tally.add(domain, s.pods)
+		}
+	}
+	return a.tally.take()
+}
+
+// list names the domains that are usable, are down or hold pods.
+func (r *reach) list(held []spot) []DomainPods {
+	domains := r.usable.or(r.down)
+	pods := make(map[int]int, len(held))
+	for _, domain := range held {
+		domains.add(domain.node)
+		pods[domain.node] = domain.pods
+	}
+	var list []DomainPods
+	for domain := range domains.all() {
+		list = append(list, DomainPods{r.topology.name(domain), pods[domain], r.state(domain)})
+	}
+	for _, zone := range r.vanished {
+		list = append(list, DomainPods{zone, 0, catalog.DomainDown})
+	}
+	slices.SortFunc(list, func(a, b DomainPods) int { return cmp.Compare(a.Domain, b.Domain) })
+	return list
+}
+
+// worstOf picks, for each topology key and mode, the group that is furthest above
+// its maxSkew, and the one with most pods on a tie.
+func worstOf(groups []*group) []*Standing {
+	slices.SortFunc(groups, func(a, b *group) int {
+		return cmp.Or(
+			cmp.Compare(a.TopologyKey, b.TopologyKey),
+			cmp.Compare(a.WhenUnsatisfiable(), b.WhenUnsatisfiable()),
+			trueFirst(a.Measured, b.Measured),
+			cmp.Compare(b.Excess(), a.Excess()),
+			cmp.Compare(b.own, a.own),
+			cmp.Compare(b.Pods, a.Pods),
+			bytes.Compare(a.Template.Digest[:], b.Template.Digest[:]),
+		)
+	})
+	var worst []*Standing
+	for i, g := range groups {
+		if i == 0 || g.TopologyKey != groups[i-1].TopologyKey || g.Hard != groups[i-1].Hard {
+			standing := g.Standing
+			worst = append(worst, &standing)
+		}
+	}
+	return worst
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

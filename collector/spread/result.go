@@ -1,0 +1,150 @@
+// Package spread is the analysis. A snapshot of the cluster goes in; each
+// workload's zones, constraint figures, budgets and findings come out. It does
+// no I/O and reads no clock.
+package spread
+
+import (
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+// Options adapt the analysis to a cluster. The zero value suits most.
+type Options struct {
+	// ZoneLabel is the node label that names a zone; topology.kubernetes.io/zone by default.
+	ZoneLabel string
+	// ExpectedZones ought to exist whether or not they have nodes. They replace Memory.
+	ExpectedZones []string
+	// PassingTaints are more taint keys that mark a node's condition. A trailing * matches any ending.
+	PassingTaints []string
+	Memory        Memory
+}
+
+// Memory is what the cluster's zones were like lately.
+type Memory struct {
+	// Zones had nodes.
+	Zones []string
+	// Suited gives, for the digest of placement rules, the zones with a node that suited them.
+	Suited map[model.Digest][]string
+}
+
+// Result is the analysis of one snapshot.
+type Result struct {
+	ZoneLabel string
+	// Zones is sorted by name, and includes remembered and expected zones.
+	Zones            []Zone
+	NodesWithoutZone int
+	// Workloads have live pods whose placement is judged. They are sorted.
+	Workloads []*Workload
+	// Unjudged are the other workloads that have a pod, in any state.
+	Unjudged []model.Workload
+	// Seen is this snapshot's contribution to a later Memory.
+	Seen Memory
+}
+
+// Zone counts the nodes of one zone.
+type Zone struct {
+	Name                   string
+	Up, Cordoned, NotReady int
+}
+
+// Workload is how one workload stands.
+type Workload struct {
+	model.Workload
+	// Owner is the workload's own object, or nil when that kind is not read.
+	Owner *model.Owner
+	// NamespaceLabels are the labels of its namespace.
+	NamespaceLabels map[string]string
+	Muted           bool
+
+	// Pods are its live pods, in no order.
+	Pods                                 []*model.Pod
+	Ready, Unready, Blocked, Unscheduled int
+	// Zones are those that are usable, are down or hold one of its pods, sorted by name.
+	Zones           []ZonePods
+	ZoneSkew        int
+	BusiestNodePods int
+
+	// Constraints has one entry for each topology key and mode, sorted.
+	Constraints []*Standing
+	// Budgets select one of its live pods, and are sorted by name.
+	Budgets []*model.Budget
+	// Findings are in the catalog's order.
+	Findings []*catalog.Finding
+}
+
+// ZonePods is a workload's share of one zone.
+type ZonePods struct {
+	Zone        string
+	Pods, Ready int
+	// State is catalog.DomainUsable, DomainDown, or DomainOffLimits for a zone that only holds pods.
+	State string
+}
+
+// Standing is how one constraint stands, for the group of a workload's pods that fares worst.
+type Standing struct {
+	*model.Constraint
+	// Template is one of the group that was judged.
+	Template *model.Template
+	// Measured is false when the constraint counts nothing, and then Figures means nothing.
+	Measured bool
+	*Figures
+}
+
+// Figures are the counts behind a constraint.
+type Figures struct {
+	Skew, MinMoves int
+	// SchedulerSkew means something only for a hard constraint with SchedulerDomains above 0.
+	SchedulerSkew, SchedulerDomains int
+	Pods                            int
+	Usable, Down, OffLimits         int
+	// Domains are those that Skew is taken over, sorted by name. It is nil for the
+	// hostname key, and past catalog.MaxDomainSeries.
+	Domains []DomainPods
+}
+
+// DomainPods is a constraint's count in one domain.
+type DomainPods struct {
+	Domain string
+	Pods   int
+	// State is as in ZonePods.
+	State string
+}
+
+// Excess is how far the skew is above maxSkew; it is negative when there is room.
+func (s *Standing) Excess() int {
+	return s.Skew - s.MaxSkew
+}
+
+// Has says whether the finding holds.
+func (w *Workload) Has(finding *catalog.Finding) bool {
+	return slices.Contains(w.Findings, finding)
+}
+
+// Label reads a label of the workload's object or, failing that, one that all its pods agree on.
+func (w *Workload) Label(key string) string {
+	if w.Owner != nil && w.Owner.Labels.Has(key) {
+		return w.Owner.Labels.Get(key)
+	}
+	value := ""
+	for _, pod := range w.Pods {
+		// A rollout that adds the label must not wait for the last old pod, so only two values conflict.
+		switch own := pod.Labels.Get(key); {
+		case value == "":
+			value = own
+		case own != "" && own != value:
+			return ""
+		}
+	}
+	return value
+}
+
+// WorstZoneLoss is the share of its ready pods, from 0 to 1, that the loss of one zone could take.
+func (w *Workload) WorstZoneLoss() float64 {
+	worst, total := 0, 0
+	for _, zone := range w.Zones {
+		worst, total = max(worst, zone.Ready), total+zone.Ready
+	}
+	return float64(worst) / float64(max(total, 1))
+}

@@ -1,0 +1,91 @@
+package spread
+
+import (
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+// subject is a workload while it is being judged, with the facts that findings read.
+type subject struct {
+	*analysis
+	*Workload
+	cohorts    []*cohort
+	placements []*placement
+	groups     []*group
+	budgets    []*budget
+	// placed counts its live pods on nodes that are known, and nodesUsed those nodes.
+	placed, nodesUsed int
+}
+
+func (s *subject) judge(namespace *model.Namespace) {
+	s.Muted = s.Owner != nil && s.Owner.Muted
+	if namespace != nil {
+		s.NamespaceLabels, s.Muted = namespace.Labels, s.Muted || namespace.Muted
+	}
+	for _, c := range s.cohorts {
+		s.Pods = append(s.Pods, c.live...)
+		if p := s.placement(c.template.Rules); !slices.Contains(s.placements, p) {
+			s.placements = append(s.placements, p)
+		}
+	}
+	s.countStates()
+	s.countZones()
+	s.groups = s.analysis.groups(s.cohorts)
+	s.Constraints = worstOf(s.groups)
+	s.budgets = budgetsOf(s.cohorts)
+	for _, b := range s.budgets {
+		s.Budgets = append(s.Budgets, b.Budget)
+	}
+	s.Findings = s.findings()
+}
+
+func (s *subject) countStates() {
+	for _, pod := range s.Pods {
+		switch {
+		case pod.Node != "" && pod.Ready:
+			s.Ready++
+		case pod.Node != "":
+			s.Unready++
+		case pod.Blocked:
+			s.Blocked++
+		default:
+			s.Unscheduled++
+		}
+	}
+}
+
+func (s *subject) countZones() {
+	spots := s.spots(s.cohorts)
+	s.nodesUsed = len(spots)
+	for _, spot := range spots {
+		s.placed += spot.pods
+		s.BusiestNodePods = max(s.BusiestNodePods, spot.pods)
+	}
+
+	ready := map[string]int{}
+	for _, c := range s.cohorts {
+		for _, node := range c.readyNodes {
+			if zone := int(s.zones.domainOf[node]); zone != noDomain {
+				ready[s.zones.name(zone)]++
+			}
+		}
+	}
+	var zones counts
+	for _, zone := range s.zoneReach().list(s.byDomain(s.zones, spots, s.nodes.all)) {
+		s.Zones = append(s.Zones, ZonePods{Zone: zone.Domain, Pods: zone.Pods, Ready: ready[zone.Domain], State: zone.State})
+		zones.filled = append(zones.filled, zone.Pods)
+	}
+	s.ZoneSkew = zones.skew(0)
+}
+
+// zoneReach joins the zones of revisions whose placement rules differ.
+func (s *subject) zoneReach() *reach {
+	joined := *s.reach(s.placements[0], s.zones)
+	for _, p := range s.placements[1:] {
+		r := s.reach(p, s.zones)
+		joined.usable, joined.down = joined.usable.or(r.usable), joined.down.or(r.down)
+		joined.vanished = slices.Compact(slices.Sorted(slices.Values(slices.Concat(joined.vanished, r.vanished))))
+	}
+	return &joined
+}

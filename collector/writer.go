@@ -1,0 +1,150 @@
+package collector
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/version"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/eviction"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// writer spells a State as metrics.
+type writer struct {
+	families families
+	options  Options
+	out      chan<- prometheus.Metric
+}
+
+func (w writer) put(metric *catalog.Metric, value int, labels ...string) {
+	family, on := w.families[metric]
+	if !on {
+		return
+	}
+	sample, err := prometheus.NewConstMetric(family.desc, family.kind, float64(value), labels...)
+	if err != nil {
+		// This fails the whole scrape, which is better than one that quietly lacks a workload.
+		sample = prometheus.NewInvalidMetric(family.desc, err)
+	}
+	w.out <- sample
+}
+
+func (w writer) state(state *State) {
+	for _, workload := range state.Result.Workloads {
+		w.workload(workload)
+		for _, constraint := range workload.Constraints {
+			w.constraint(workload, constraint, state.Result.ZoneLabel)
+		}
+	}
+	for _, zone := range state.Result.Zones {
+		w.put(catalog.ZoneNodes, zone.Up, zone.Name, catalog.NodeUp)
+		w.put(catalog.ZoneNodes, zone.Cordoned, zone.Name, catalog.NodeCordoned)
+		w.put(catalog.ZoneNodes, zone.NotReady, zone.Name, catalog.NodeNotReady)
+	}
+	w.put(catalog.NodesWithoutZone, state.Result.NodesWithoutZone)
+	for _, count := range state.Evictions {
+		w.put(count.Metric, count.Exposed, counterLabels(count.Series)...)
+	}
+	w.put(catalog.BuildInfo, 1, version.Version, version.GetRevision(), version.GoVersion)
+	for _, watch := range state.Watches {
+		w.watch(watch)
+	}
+}
+
+func (w writer) workload(workload *spread.Workload) {
+	put := func(metric *catalog.Metric, value int, more ...string) {
+		w.put(metric, value, workloadLabels(workload.Workload, more...)...)
+	}
+	for _, zone := range workload.Zones {
+		put(catalog.WorkloadZonePods, zone.Pods, zone.Zone)
+		put(catalog.WorkloadZoneReadyPods, zone.Ready, zone.Zone)
+	}
+	if len(workload.Zones) > 0 {
+		put(catalog.WorkloadZoneSkew, workload.ZoneSkew)
+	}
+	put(catalog.WorkloadPods, workload.Ready, catalog.PodReady)
+	put(catalog.WorkloadPods, workload.Unready, catalog.PodUnready)
+	put(catalog.WorkloadPods, workload.Blocked, catalog.PodBlocked)
+	put(catalog.WorkloadPods, workload.Unscheduled, catalog.PodUnscheduled)
+	put(catalog.WorkloadBusiestNodePods, workload.BusiestNodePods)
+	for _, finding := range workload.Findings {
+		put(catalog.WorkloadFinding, 1, finding.Name)
+	}
+	for _, budget := range workload.Budgets {
+		put(catalog.PDBDisruptionsAllowed, budget.Allowed, budget.Name)
+	}
+	if workload.Muted {
+		put(catalog.WorkloadMuted, 1)
+	}
+	var info []string
+	for _, key := range w.options.WorkloadLabels {
+		info = append(info, workload.Label(key))
+	}
+	for _, key := range w.options.NamespaceLabels {
+		info = append(info, workload.NamespaceLabels[key])
+	}
+	put(catalog.WorkloadInfo, 1, info...)
+}
+
+func (w writer) constraint(workload *spread.Workload, c *spread.Standing, zoneLabel string) {
+	put := func(metric *catalog.Metric, value int, more ...string) {
+		w.put(metric, value, append(workloadLabels(workload.Workload, c.TopologyKey, c.WhenUnsatisfiable()), more...)...)
+	}
+	put(catalog.ConstraintMaxSkew, c.MaxSkew)
+	if !c.Measured {
+		return
+	}
+	put(catalog.ConstraintSkew, c.Skew)
+	put(catalog.ConstraintMinMoves, c.MinMoves)
+	put(catalog.ConstraintPods, c.Pods)
+	if c.Hard && c.SchedulerDomains > 0 {
+		put(catalog.ConstraintSchedulerSkew, c.SchedulerSkew)
+	}
+	if c.TopologyKey != corev1.LabelHostname {
+		put(catalog.ConstraintDomains, c.Usable, catalog.DomainUsable)
+		put(catalog.ConstraintDomains, c.Down, catalog.DomainDown)
+		put(catalog.ConstraintDomains, c.OffLimits, catalog.DomainOffLimits)
+	}
+	if c.TopologyKey != zoneLabel {
+		for _, domain := range c.Domains {
+			put(catalog.ConstraintDomainPods, domain.Pods, domain.Domain)
+		}
+	}
+}
+
+func (w writer) watch(watch model.Watch) {
+	if watch.Optional {
+		w.put(catalog.SourceAvailable, oneIf(!watch.Denied), watch.Resource)
+	}
+	// A resource that is denied in only some namespaces can still break in the others.
+	if !watch.Denied || !watch.Healthy {
+		w.put(catalog.WatchHealthy, oneIf(watch.Healthy), watch.Resource)
+	}
+}
+
+func counterLabels(series eviction.Series) []string {
+	switch series.Metric {
+	case catalog.Evictions:
+		return workloadLabels(series.Workload, string(series.Cause))
+	case catalog.DeschedulerEvictions:
+		return workloadLabels(series.Workload)
+	case catalog.ZoneEvictions:
+		return []string{series.Zone, string(series.Cause)}
+	case catalog.AttributedEvictions:
+		return []string{series.Workload.Namespace, string(series.Evictor)}
+	}
+	return nil
+}
+
+func workloadLabels(w model.Workload, more ...string) []string {
+	return append(append(make([]string, 0, 6), w.Namespace, w.Name, w.Type), more...)
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
