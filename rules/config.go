@@ -1,0 +1,145 @@
+// Package rules builds the Prometheus rule pack. A Config goes in; a rule file,
+// a PrometheusRule, a Helm template or the reference page comes out.
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+)
+
+// Config is every setting of the pack. docs/alerts.md describes each.
+type Config struct {
+	Selector         string                 `yaml:"selector"`
+	RunbookURL       string                 `yaml:"runbookURL"`
+	WorkloadLabels   []string               `yaml:"workloadLabels"`
+	NamespaceLabels  []string               `yaml:"namespaceLabels"`
+	Interval         model.Duration         `yaml:"interval"`
+	SlowInterval     model.Duration         `yaml:"slowInterval"`
+	OutageHold       model.Duration         `yaml:"outageHold"`
+	ZoneMemory       model.Duration         `yaml:"zoneMemory"`
+	ShardMemory      model.Duration         `yaml:"shardMemory"`
+	EvictionGap      model.Duration         `yaml:"evictionGap"`
+	MinExcessPercent float64                `yaml:"minExcessPercent"`
+	Alerts           map[string]AlertConfig `yaml:"alerts"`
+	PrometheusRule   Metadata               `yaml:"prometheusRule"`
+}
+
+// AlertConfig changes one alert. A field left unset keeps its default.
+type AlertConfig struct {
+	Enabled  *bool           `yaml:"enabled"`
+	For      *model.Duration `yaml:"for"`
+	Severity string          `yaml:"severity"`
+}
+
+// Metadata names the PrometheusRule object.
+type Metadata struct {
+	Name      string            `yaml:"name"`
+	Namespace string            `yaml:"namespace,omitempty"`
+	Labels    map[string]string `yaml:"labels,omitempty"`
+}
+
+// Default returns the settings of the committed rule files, with every alert listed.
+func Default() Config {
+	c := Config{
+		Selector:         `job="spread-exporter"`,
+		RunbookURL:       "docs/alerts.md",
+		WorkloadLabels:   []string{"team"},
+		NamespaceLabels:  []string{"team"},
+		Interval:         model.Duration(30 * time.Second),
+		SlowInterval:     model.Duration(2 * time.Minute),
+		OutageHold:       model.Duration(10 * time.Minute),
+		ZoneMemory:       model.Duration(24 * time.Hour),
+		ShardMemory:      model.Duration(24 * time.Hour),
+		EvictionGap:      model.Duration(15 * time.Minute),
+		MinExcessPercent: 2,
+		Alerts:           map[string]AlertConfig{},
+		PrometheusRule:   Metadata{Name: "spread-exporter"},
+	}
+	for _, a := range alerts {
+		c.Alerts[a.Name] = c.alert(a)
+	}
+	return c
+}
+
+// Load lays a YAML settings file over the defaults.
+func Load(settings []byte) (Config, error) {
+	c := Default()
+	decoder := yaml.NewDecoder(bytes.NewReader(settings))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&c); err != nil && !errors.Is(err, io.EOF) {
+		return Config{}, err
+	}
+	return c, c.validate()
+}
+
+// alert returns an alert's settings with no field left unset.
+func (c Config) alert(a alert) AlertConfig {
+	set := c.Alerts[a.Name]
+	if set.Enabled == nil {
+		set.Enabled = new(true)
+	}
+	if set.For == nil {
+		set.For = new(model.Duration(a.For))
+	}
+	if set.Severity == "" {
+		set.Severity = a.Severity
+	}
+	return set
+}
+
+const matcherPattern = ` *[a-zA-Z_]\w* *(=|!=|=~|!~) *"([^"\\[:cntrl:]]|\\[\\"])*" *`
+
+// Settings are pasted into PromQL, YAML and templates, so each is held to a shape that is safe there.
+var (
+	selectorShape = regexp.MustCompile(`^` + matcherPattern + `(,` + matcherPattern + `)*$`)
+	urlShape      = regexp.MustCompile(`^[^\s[:cntrl:]{}#]+$`)
+	severityShape = regexp.MustCompile(`^[\w.-]+$`)
+	labelKeyShape = regexp.MustCompile(`^[a-zA-Z0-9][\w./-]*$`)
+)
+
+// Prometheus forgets a sample after five minutes, so a slower group would leave gaps.
+const longestInterval = model.Duration(4 * time.Minute)
+
+func (c Config) validate() error {
+	var problems []error
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	require(selectorShape.MatchString(c.Selector),
+		`selector: want label matchers without braces, such as job="spread-exporter"; got %q`, c.Selector)
+	require(urlShape.MatchString(c.RunbookURL), "runbookURL: want an address with no space, brace or #; got %q", c.RunbookURL)
+	for _, key := range slices.Concat(c.WorkloadLabels, c.NamespaceLabels) {
+		require(labelKeyShape.MatchString(key), "workloadLabels, namespaceLabels: %q is not a Kubernetes label key", key)
+	}
+	require(c.Interval > 0 && c.Interval <= longestInterval, "interval: want above 0 and at most %s; got %s", longestInterval, c.Interval)
+	require(c.SlowInterval > 0 && c.SlowInterval <= longestInterval, "slowInterval: want above 0 and at most %s; got %s", longestInterval, c.SlowInterval)
+	require(c.OutageHold > c.Interval, "outageHold: want longer than interval (%s); got %s", c.Interval, c.OutageHold)
+	require(c.EvictionGap > c.Interval, "evictionGap: want longer than interval (%s); got %s", c.Interval, c.EvictionGap)
+	// An alert that forgets its subject before it has waited can never fire.
+	require(c.ZoneMemory > *c.alert(zoneUnavailable).For, "zoneMemory: want longer than %s waits; got %s", zoneUnavailable.Name, c.ZoneMemory)
+	require(c.ShardMemory > *c.alert(exporterDown).For, "shardMemory: want longer than %s waits; got %s", exporterDown.Name, c.ShardMemory)
+	require(c.MinExcessPercent >= 0 && c.MinExcessPercent <= 100, "minExcessPercent: want 0 to 100; got %v", c.MinExcessPercent)
+	require(c.PrometheusRule.Name != "", "prometheusRule.name: must not be empty")
+
+	var names []string
+	for _, a := range alerts {
+		names = append(names, a.Name)
+		severity := c.alert(a).Severity
+		require(severityShape.MatchString(severity), "alerts.%s.severity: want one word; got %q", a.Name, severity)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Alerts)) {
+		require(slices.Contains(names, name), "alerts: none is called %q; there are %v", name, names)
+	}
+	return errors.Join(problems...)
+}

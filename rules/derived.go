@@ -1,0 +1,68 @@
+package rules
+
+import "github.com/spread-exporter/spread-exporter/collector/catalog"
+
+// derivedRecords answer what people ask next. Those that are absent when all is
+// well let each alert start from a few series, not from every workload.
+var derivedRecords = []record{
+	{
+		"spread:constraint_excess",
+		"Skew minus maxSkew, or 0 within maxSkew.",
+		`clamp_min(spread:constraint_skew - spread:constraint_max_skew, 0)`,
+	},
+	{
+		"spread:constraint_excess:ratio",
+		"The excess as a share of the counted pods. Absent within maxSkew.",
+		`(spread:constraint_excess > 0) / ` + merge(catalog.ConstraintPods, trusted(scraped(catalog.ConstraintPods))),
+	},
+	{
+		"spread:constraint_skew:above",
+		"The skew, only while it is above maxSkew.",
+		`spread:constraint_skew and spread:constraint_excess > 0`,
+	},
+	{
+		"spread:constraint_min_moves:needed",
+		"Min moves, only while it is above 0.",
+		`spread:constraint_min_moves > 0`,
+	},
+	{
+		"spread:workload_zone_pods:ratio",
+		"Each zone's share of a workload's placed pods.",
+		`spread:workload_zone_pods / ignoring (zone) group_left () (sum by (<workload>) (spread:workload_zone_pods) > 0)`,
+	},
+	{
+		"spread:workload_zone_loss:ratio",
+		"The share of a workload's ready pods that the loss of its worst zone would take: 0.43 for 9/8/4.",
+		`clamp_max(
+		  max by (<workload>) (` + trusted(scraped(catalog.WorkloadZoneReadyPods)) + `)
+		  / ignoring (state) spread:workload_pods{state="` + catalog.PodReady + `"},
+		1)`,
+	},
+	{
+		"spread:workload_waiting_pods",
+		"Live pods that are unbound or unready. Absent at 0.",
+		`sum by (<workload>) (spread:workload_pods{state!="` + catalog.PodReady + `"})`,
+	},
+	{"spread:fleet_zone_pods", "The pods of all workloads in each zone.", `sum by (cluster, zone) (spread:workload_zone_pods)`},
+	{
+		"spread:fleet_zone_skew",
+		"The fullest zone of the fleet minus the emptiest: 500 for 500/500/0.",
+		`max by (cluster) (spread:fleet_zone_pods) - min by (cluster) (spread:fleet_zone_pods)`,
+	},
+}
+
+// slowRecords read long ranges, so they run less often.
+var slowRecords = []record{
+	hourlyIncrease(catalog.Evictions),
+	hourlyIncrease(catalog.DeschedulerEvictions),
+	{
+		"spread:constraint_within_max_skew",
+		"1 within maxSkew, else 0.",
+		`spread:constraint_excess == bool 0`,
+	},
+	{
+		"spread:constraint_within_max_skew:avg1d",
+		"The share of the last day spent within maxSkew, of the time that it was observed.",
+		`avg_over_time(spread:constraint_within_max_skew[1d])`,
+	},
+}

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// PromQL in this package names a setting as <setting>, and these label sets as
+// <shard>, <replica>, <workload> and <constraint>. Rendering fills both in.
+// Grouping by a label that no series has is harmless, so cluster and shard are optional.
+var labelSets = []string{
+	"<shard>", "cluster, job, shard",
+	"<replica>", "cluster, job, shard, instance",
+	"<workload>", strings.Join(workloadLabels, ", "),
+	"<constraint>", strings.Join(constraintLabels, ", "),
+}
+
+// record is a recording rule.
+type record struct {
+	Name, Doc, Expr string
+}
+
+// alert is an alerting rule with its runbook.
+type alert struct {
+	Name     string
+	Severity string
+	For      time.Duration
+	// Condition is set for an alert about a workload. It passes through
+	// routedConditions, which mutes it, labels it and holds it through an outage.
+	Condition string
+	// Expr is set for any other alert, or to narrow a routed condition.
+	Expr string
+
+	Summary, Description      string
+	Meaning, Check, Fix, Undo string
+}
+
+// alerts is in the order of evaluation, which matters twice. SpreadSkewMinor
+// reads which of the alerts before it fire. SpreadZoneUnavailable resolves
+// after the alerts that it inhibits, so that none slips out in between.
+var alerts = []alert{
+	skewSustained, awaitingCapacity, pinnedByVolumes, skewMinor,
+	singleZone, nodeConcentration, podsBlocked, constraintIneffective,
+	evictionsNotConverging, evictedPodsNotReplaced, rebalanceBlockedByPDB, evictionsWithoutPDB,
+	zoneUnavailable, exporterDown, exporterStale, labelsOverwritten,
+}
+
+const conditionRecord = "spread:alert_condition"
+
+// routedConditions reads the workloads' labels once for all alerts. A condition
+// whose workload has no info series still passes, without them.
+var routedConditions = record{
+	Name: conditionRecord + ":routed",
+	Doc:  "`spread:alert_condition` without muted workloads, with the routing labels, and held through an exporter outage.",
+	Expr: `
+		(
+		  (
+		    spread:alert_condition * on (<workload>) group_left (<routingLabels>) spread:workload_info
+		    or on (<workload>) spread:alert_condition
+		  )
+		  unless on (<workload>) spread:workload_muted
+		)
+		or ignoring (<routingLabels>)
+		(spread:alert_condition:routed and on (cluster, namespace) spread:namespace_unseen)`,
+}
+
+// routed selects an alert's series of routedConditions.
+func routed(name string) string {
+	return fmt.Sprintf(`max without (alert) (%s{alert=%q})`, routedConditions.Name, name)
+}
+
+// rule is a recording or alerting rule as Prometheus reads it.
+type rule struct {
+	Record      string            `yaml:"record,omitempty"`
+	Alert       string            `yaml:"alert,omitempty"`
+	Expr        block             `yaml:"expr"`
+	For         string            `yaml:"for,omitempty"`
+	Labels      map[string]string `yaml:"labels,omitempty"`
+	Annotations map[string]block  `yaml:"annotations,omitempty"`
+
+	// owner is the alert whose switch also removes this rule.
+	owner string
+}
+
+type group struct {
+	name, interval string
+	rules          []rule
+}
+
+// groups lays out the pack. Alerts share a group with the records that they
+// read, so that they never see one record of this evaluation beside another of the last.
+func groups() []group {
+	main := recordingRules(mainRecords()...)
+	for _, a := range alerts {
+		if a.Condition != "" {
+			main = append(main, rule{
+				Record: conditionRecord, Expr: promQL(a.Condition),
+				Labels: map[string]string{"alert": a.Name}, owner: a.Name,
+			})
+		}
+	}
+	main = append(main, recordingRules(routedConditions)...)
+	for _, a := range alerts {
+		main = append(main, a.rule())
+	}
+	return []group{
+		{"spread", "<interval>", main},
+		{"spread-slow", "<slowInterval>", recordingRules(slowRecords...)},
+	}
+}
+
+func mainRecords() []record {
+	return slices.Concat(healthRecords, mergedRecords, outageRecords, derivedRecords, evictionRecords)
+}
+
+func recordingRules(records ...record) []rule {
+	var rules []rule
+	for _, r := range records {
+		rules = append(rules, rule{Record: r.Name, Expr: promQL(r.Expr)})
+	}
+	return rules
+}
+
+func (a alert) rule() rule {
+	expr := a.Expr
+	if expr == "" {
+		expr = routed(a.Name)
+	}
+	return rule{
+		Alert:  a.Name,
+		Expr:   promQL(expr),
+		For:    "<" + a.Name + ".for>",
+		Labels: map[string]string{"severity": "<" + a.Name + ".severity>"},
+		Annotations: map[string]block{
+			"summary":     block(a.Summary),
+			"description": block(a.Description),
+			"runbook_url": block("<runbookURL>#" + strings.ToLower(a.Name)),
+		},
+		owner: a.Name,
+	}
+}
+
+// promQL drops the tabs that indent an expression in Go source.
+func promQL(source string) block {
+	return block(strings.TrimSpace(strings.ReplaceAll(source, "\t", "")))
+}

@@ -1,0 +1,33 @@
+package rules
+
+import (
+	"bytes"
+	_ "embed"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/prometheus/common/model"
+)
+
+//go:embed reference.md.tmpl
+var referenceTemplate string
+
+// Reference renders the page that lists the alerts, their runbooks, the records and the settings.
+func Reference() ([]byte, error) {
+	page, err := template.New("reference").Funcs(template.FuncMap{
+		"lower":    strings.ToLower,
+		"duration": func(a alert) model.Duration { return model.Duration(a.For) },
+	}).Parse(referenceTemplate)
+	if err != nil {
+		return nil, err
+	}
+	conditions := record{Name: conditionRecord, Doc: "The condition of each alert about a workload, named by the `alert` label."}
+	var out bytes.Buffer
+	err = page.Execute(&out, struct {
+		Alerts   []alert
+		Records  []record
+		Settings []setting
+	}{alerts, slices.Concat(mainRecords(), []record{conditions, routedConditions}, slowRecords), Default().settings()})
+	return out.Bytes(), err
+}
