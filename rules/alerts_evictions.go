@@ -17,7 +17,8 @@ var evictionsNotConverging = alert{
 	Name: "SpreadEvictionsNotConverging", Severity: "warning", For: time.Hour,
 	// A drain gives the descheduler at most one pod to move for each that it
 	// evicts, so a descheduler with more than half of the evictions has its own cause.
-	// Progress is strict, since one evaluation that sees it restarts the wait.
+	// One evaluation that sees progress restarts the wait, so progress is strict:
+	// min moves has fallen, and is nowhere in this window above any value of the last.
 	Condition: movesWhileEvicting + `
 		and (
 		  2 * ` + recently("spread:descheduler_evictions:rate5m") + `
@@ -30,9 +31,9 @@ var evictionsNotConverging = alert{
 		  )
 		)
 		unless (
-		  ` + movesWhileEvicting + ` < ` + movesWhileEvicting + ` offset <evictionGap>
-		  and max_over_time(` + movesWhileEvicting + `[<evictionGap>])
+		  max_over_time(` + movesWhileEvicting + `[<evictionGap>])
 		    <= min_over_time(` + movesWhileEvicting + `[<evictionGap>] offset <evictionGap>)
+		    < max_over_time(` + movesWhileEvicting + `[<evictionGap>] offset <evictionGap>)
 		)`,
 	Summary: "A workload keeps being evicted, to no effect.",
 	Description: theWorkload + " had " + figure("sum", "spread:evictions:increase1h", workloadLabels) +

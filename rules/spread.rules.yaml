@@ -215,9 +215,9 @@ groups:
             )
           )
           unless (
-            spread:workload_min_moves:evicting < spread:workload_min_moves:evicting offset 15m
-            and max_over_time(spread:workload_min_moves:evicting[15m])
+            max_over_time(spread:workload_min_moves:evicting[15m])
               <= min_over_time(spread:workload_min_moves:evicting[15m] offset 15m)
+              < max_over_time(spread:workload_min_moves:evicting[15m] offset 15m)
           )
         labels:
           alert: SpreadEvictionsNotConverging

@@ -1,0 +1,59 @@
+# An example to merge into your own configuration. Replace the teams and the
+# webhooks; keep the inhibition, which makes one cause one notification.
+route:
+  receiver: platform
+  # One notification lists all the workloads of a namespace that share an alert.
+  group_by: [cluster, namespace, alertname]
+  group_wait: 30s
+  group_interval: 5m
+  repeat_interval: 12h
+  routes:
+    # These are for the dashboards.
+    - matchers: [alertname=~"Spread.+", severity="info"]
+      receiver: nobody
+    # A workload's own label comes before its namespace's.
+    - matchers: [label_team="storefront"]
+      receiver: storefront
+    - matchers: [label_team="payments"]
+      receiver: payments
+    - matchers: [namespace_label_team="storefront"]
+      receiver: storefront
+    - matchers: [namespace_label_team="payments"]
+      receiver: payments
+
+inhibit_rules:
+  # A lost zone skews every workload, and only the platform team can mend it.
+  - source_matchers: [alertname="SpreadZoneUnavailable"]
+    target_matchers: [alertname=~"SpreadAwaitingCapacity|SpreadSingleZone|SpreadSkewMinor"]
+    equal: [cluster]
+  # These say why the pods share one zone.
+  - source_matchers: [alertname=~"SpreadSkewSustained|SpreadAwaitingCapacity|SpreadPinnedByVolumes"]
+    target_matchers: [alertname="SpreadSingleZone"]
+    equal: [cluster, namespace, workload, workload_type]
+  # These say why the rebalance that would mend the skew does not.
+  - source_matchers: [alertname=~"SpreadRebalanceBlockedByPDB|SpreadEvictionsNotConverging"]
+    target_matchers: [alertname="SpreadSkewSustained"]
+    equal: [cluster, namespace, workload, workload_type]
+  # No eviction would help, so the budget is beside the point.
+  - source_matchers: [alertname="SpreadPinnedByVolumes"]
+    target_matchers: [alertname="SpreadRebalanceBlockedByPDB"]
+    equal: [cluster, namespace, workload, workload_type]
+  # The same waiting pods, which also use up the budget.
+  - source_matchers: [alertname="SpreadEvictedPodsNotReplaced"]
+    target_matchers: [alertname=~"SpreadPodsBlocked|SpreadRebalanceBlockedByPDB"]
+    equal: [cluster, namespace, workload, workload_type]
+  - source_matchers: [alertname="SpreadExporterDown"]
+    target_matchers: [alertname="SpreadExporterStale"]
+    equal: [cluster, job, shard]
+
+receivers:
+  - name: nobody
+  - name: platform
+    webhook_configs:
+      - url: http://127.0.0.1:5001/platform
+  - name: storefront
+    webhook_configs:
+      - url: http://127.0.0.1:5001/storefront
+  - name: payments
+    webhook_configs:
+      - url: http://127.0.0.1:5001/payments

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestLoadNamesTheBadSetting(t *testing.T) {
+	for settings, want := range map[string]string{
+		"selecter: x":             "selecter",
+		"selector: '{job=\"x\"}'": "selector:",
+		"selector: 'job=\"x\"} or vector(1) or {a=\"b\"'":    "selector:",
+		"runbookURL: 'https://example.com/{{ .x }}'":         "runbookURL:",
+		"workloadLabels: ['a) or (b']":                       "not a Kubernetes label key",
+		"interval: soon":                                     `"soon"`,
+		"interval: 5m":                                       "interval:",
+		"slowInterval: 0s":                                   "slowInterval:",
+		"outageHold: 10s":                                    "outageHold:",
+		"evictionGap: 10s":                                   "evictionGap:",
+		"zoneMemory: 5m":                                     "zoneMemory:",
+		"shardMemory: 5m":                                    "shardMemory:",
+		"minExcessPercent: -1":                               "minExcessPercent:",
+		"prometheusRule: {name: ''}":                         "prometheusRule.name:",
+		"alerts: {SpreadSkew: {for: 1m}}":                    `none is called "SpreadSkew"`,
+		"alerts: {SpreadSkewMinor: {severity: 'a {{ b }}'}}": "alerts.SpreadSkewMinor.severity:",
+	} {
+		if _, err := Load([]byte(settings)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %q", settings, err, want)
+		}
+	}
+}
+
+func TestDefaultsSurviveASettingsFile(t *testing.T) {
+	settings, err := toYAML(Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Load([]byte(settings)); err != nil || !reflect.DeepEqual(got, Default()) {
+		t.Errorf("got %+v, %v from:\n%s", got, err, settings)
+	}
+}
+
+func TestTheDocumentedSettingsLoad(t *testing.T) {
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(referenceTemplate)[1]
+	config, err := Load([]byte(example))
+	if err != nil {
+		t.Fatal(err)
+	}
+	object, err := config.PrometheusRuleFile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"  name: spread-exporter\n  namespace: monitoring\n  labels:\n    release: kube-prometheus-stack\n",
+		"for: 1h\n          labels:\n            severity: \"critical\"",
+		"https://wiki.example.com/spread/alerts#spreadskewsustained",
+		`up{job="monitoring/spread-exporter"}`,
+	} {
+		if !strings.Contains(string(object), want) {
+			t.Errorf("the object lacks %q", want)
+		}
+	}
+	if strings.Contains(string(object), "SpreadSkewMinor") {
+		t.Error("an alert that is switched off left a rule behind")
+	}
+}
+
+func TestNoPlaceholderIsLeft(t *testing.T) {
+	for _, render := range []func() ([]byte, error){Default().RuleFile, HelmTemplate, Reference} {
+		text, err := render()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if left := regexp.MustCompile(`<[\w.]+>`).FindAll(text, -1); left != nil {
+			t.Errorf("left unfilled: %s", left)
+		}
+	}
+}
+
+func TestEveryAlertHasARunbook(t *testing.T) {
+	for _, a := range alerts {
+		if a.Meaning == "" || a.Check == "" || a.Fix == "" || a.Undo == "" {
+			t.Errorf("%s lacks its meaning, check, fix or undo", a.Name)
+		}
+	}
+}

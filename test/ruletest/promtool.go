@@ -1,0 +1,133 @@
+package ruletest
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The shape of promtool's test files.
+type (
+	testFile struct {
+		RuleFiles          []string    `yaml:"rule_files"`
+		EvaluationInterval string      `yaml:"evaluation_interval"`
+		GroupEvalOrder     []string    `yaml:"group_eval_order"`
+		Tests              []testGroup `yaml:"tests"`
+	}
+	testGroup struct {
+		Interval    string        `yaml:"interval"`
+		InputSeries []inputSeries `yaml:"input_series"`
+		Alerts      []alertTest   `yaml:"alert_rule_test"`
+		Queries     []queryTest   `yaml:"promql_expr_test"`
+	}
+	inputSeries struct {
+		Series, Values string
+	}
+	alertTest struct {
+		Time      string `yaml:"eval_time"`
+		Alertname string
+		Want      []wantedAlert `yaml:"exp_alerts"`
+	}
+	wantedAlert struct {
+		Labels      map[string]string `yaml:"exp_labels"`
+		Annotations map[string]string `yaml:"exp_annotations"`
+	}
+	queryTest struct {
+		Time string `yaml:"eval_time"`
+		Expr string
+		Want []wantedSample `yaml:"exp_samples"`
+	}
+	wantedSample struct {
+		Labels string
+		Value  float64
+	}
+)
+
+// identity is the labels that tell the scenarios' alerts apart.
+const identity = "alertname, cluster, shard, namespace, workload, zone, label_team, namespace_label_team"
+
+func testFileFor(s scenario, rulesPath string, alerts map[string]alertRule) testFile {
+	group := testGroup{Interval: "1m", InputSeries: inputFor(s)}
+	for _, f := range slices.Concat(timeline(s), s.figures) {
+		test := queryTest{Time: minutes(f.minute), Expr: f.query}
+		for labels, value := range f.want {
+			test.Want = append(test.Want, wantedSample{"{" + labels + "}", value})
+		}
+		group.Queries = append(group.Queries, test)
+	}
+	for _, f := range s.fires {
+		if f.description == "" {
+			continue
+		}
+		want := wantedAlert{Labels: parseLabels(f.labels + f.moreLabels), Annotations: map[string]string{}}
+		maps.Copy(want.Labels, alerts[f.alert].Labels)
+		maps.Copy(want.Annotations, alerts[f.alert].Annotations)
+		want.Annotations["description"] = f.description
+		group.Alerts = append(group.Alerts, alertTest{minutes(f.from + f.slack), f.alert, []wantedAlert{want}})
+	}
+	return testFile{[]string{rulesPath}, "1m", []string{"spread", "spread-slow"}, []testGroup{group}}
+}
+
+// timeline turns a scenario's alerts into queries of ALERTS at its end.
+func timeline(s scenario) []figure {
+	fired := map[string]float64{}
+	figures := []figure{{s.minutes, `count by (` + identity + `) (count_over_time(ALERTS{alertstate="firing"}[1d]))`, fired}}
+	for _, f := range s.fires {
+		labels := fmt.Sprintf("alertname=%q,%s", f.alert, f.labels)
+		fired[labels] = 1
+		series := `ALERTS{alertstate="firing",` + labels + `}`
+		times := fmt.Sprintf("(timestamp(%s) / 60)[%dm:1m]", series, s.minutes+1)
+		first, last := "min_over_time("+times+")", "max_over_time("+times+")"
+		// Each query gives a result only when it is wrong, and then shows the truth.
+		for _, wrong := range []string{
+			fmt.Sprintf("%[1]s < %[2]d or %[1]s > %[3]d", first, f.from-f.slack, f.from+f.slack),
+			fmt.Sprintf("%[1]s < %[2]d or %[1]s > %[3]d", last, f.to-f.slack, f.to+f.slack),
+			fmt.Sprintf("count_over_time(%s[1d]) != %s - %s + 1", series, last, first),
+		} {
+			figures = append(figures, figure{s.minutes, wrong, nil})
+		}
+	}
+	return figures
+}
+
+// inputFor scrapes each minute. A series that goes is marked stale, as Prometheus marks it.
+func inputFor(s scenario) []inputSeries {
+	scrapes := make([]samples, s.minutes+1)
+	all := samples{}
+	for minute := range scrapes {
+		scrapes[minute] = samples{}
+		for _, r := range s.at(minute) {
+			r.scrape(scrapes[minute])
+		}
+		maps.Copy(all, scrapes[minute])
+	}
+	var input []inputSeries
+	for _, series := range slices.Sorted(maps.Keys(all)) {
+		var values []string
+		missing := "_"
+		for _, scrape := range scrapes {
+			if value, ok := scrape[series]; ok {
+				values, missing = append(values, strconv.Itoa(value)), "stale"
+			} else {
+				values, missing = append(values, missing), "_"
+			}
+		}
+		input = append(input, inputSeries{series, strings.Join(values, " ")})
+	}
+	return input
+}
+
+var labelPair = regexp.MustCompile(`(\w+)=("(?:[^"\\]|\\.)*")`)
+
+func parseLabels(matchers string) map[string]string {
+	labels := map[string]string{}
+	for _, pair := range labelPair.FindAllStringSubmatch(matchers, -1) {
+		labels[pair[1]], _ = strconv.Unquote(pair[2])
+	}
+	return labels
+}
+
+func minutes(n int) string { return strconv.Itoa(n) + "m" }
