@@ -1,8 +1,18 @@
 # Go and make are all that these targets need. Pinned tools are built on first use.
-TOOL = cd test && go run ./cmd/tool
+TOOL = go -C test run ./cmd/tool
+CHART = deploy/helm/spread-exporter
+
+# For dist and image. An empty VERSION means the chart's appVersion.
+VERSION ?=
+DIST ?= dist
+PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
+RELEASE = go -C test run ./cmd/release -version '$(VERSION)' -out '$(DIST)' -platforms '$(PLATFORMS)'
+
+RENDER = "$$($(TOOL) helm)" template spread-exporter $(CHART) --namespace spread-exporter
+RENDER_SERVICEMONITOR = $(RENDER) --set serviceMonitor.enabled=true --show-only templates/servicemonitor.yaml
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test e2e lab lint generate verify
+.PHONY: help build demo test e2e lab lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -16,23 +26,33 @@ demo: ## Replay a zone incident, with no cluster
 test: ## Run the tests that need no cluster
 	@$(TOOL) promtool >/dev/null
 	go test ./...
-	cd test && go test ./quick/...
+	go -C test test ./quick/...
 
 e2e: ## Run the tests against a real control plane, Prometheus, Helm and a browser
 	@$(TOOL) etcd kube-apiserver kube-scheduler kube-controller-manager kubectl kwok descheduler \
 		prometheus promtool alertmanager amtool helm >/dev/null
-	cd test && go test -count=1 -p 1 -timeout 40m ./oracle/... ./e2e/...
+	go -C test test -count=1 -p 1 -timeout 40m ./oracle/... ./e2e/...
 
 lab: ## Leave a cluster running on loopback until Ctrl-C
-	cd test && go run ./cmd/lab
+	go -C test run ./cmd/lab
 
 lint: ## Run golangci-lint and go vet on all code
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run ./... && cd test && "$$lint" run ./...
 	go vet ./...
-	cd test && go vet ./...
+	go -C test vet ./...
 
 generate: ## Write the generated files
 	go run ./cmd/generate
+	$(RENDER) >deploy/manifests/spread-exporter.yaml
+	$(RENDER_SERVICEMONITOR) >deploy/manifests/servicemonitor.yaml
 
 verify: ## Fail if a generated file is stale
 	go run ./cmd/generate --check
+	$(RENDER) | diff -u deploy/manifests/spread-exporter.yaml -
+	$(RENDER_SERVICEMONITOR) | diff -u deploy/manifests/servicemonitor.yaml -
+
+dist: ## Write release archives, the packaged chart and checksums into dist/
+	$(RELEASE) archives
+
+image: ## Write an OCI image into dist/, with no container engine
+	$(RELEASE) image

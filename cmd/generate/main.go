@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/spread-exporter/spread-exporter/dashboards"
 	"github.com/spread-exporter/spread-exporter/rules"
 )
 
@@ -22,7 +23,10 @@ type output struct {
 }
 
 func repositoryOutputs() []output {
-	return append(ruleOutputs("rules", rules.Default()),
+	return append(append(ruleOutputs("rules", rules.Default()), chartOutputs()...),
+		output{"dashboards/fleet.json", dashboards.Fleet},
+		output{"dashboards/workload.json", dashboards.Workload},
+		output{"dashboards/rebalancing.json", dashboards.Rebalancing},
 		output{"docs/alerts.md", rules.Reference},
 		output{"docs/metrics.md", metricsReference},
 	)

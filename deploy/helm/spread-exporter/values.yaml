@@ -1,0 +1,106 @@
+image:
+  # No image is published. Build one with `make image`, push it and name it here.
+  repository: spread-exporter
+  # Empty means the chart's appVersion.
+  tag: ""
+  # A digest (sha256:...) takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Counters start at 0 in each process, so a second replica covers a restart or a drain.
+replicas: 2
+# A rollout keeps each old pod this long beside its replacement. Keep it at or above the scrape interval.
+minReadySeconds: 60
+
+# Watch only these namespaces, through a Role in each. They must exist. Empty means all.
+namespaces: []
+namespacesDenylist: []
+zoneLabel: topology.kubernetes.io/zone
+# Set this if an autoscaler can remove the last node of a zone. Without it, an
+# exporter that starts while a zone is empty does not know that the zone exists.
+expectedZones: []
+# Labels of workloads and of namespaces to export and to carry onto alerts, for routing.
+workloadLabels: [team]
+namespaceLabels: [team]
+# Custom workload kinds whose labels and mute annotation are read, such as
+# rollouts.v1alpha1.argoproj.io. The chart grants list and watch on each.
+workloadResources: []
+# Any other flags, such as --log.level=debug.
+extraArgs: []
+
+webConfig:
+  # A Secret for TLS or basic auth, mounted at /etc/spread-exporter/web. Its key
+  # web-config.yaml is the exporter's --web.config.file.
+  secretName: ""
+
+kubePrometheusStack:
+  # The name of your kube-prometheus-stack release. It switches on each of the
+  # three below that is "auto", with the label that the stack selects by.
+  release: ""
+
+serviceMonitor:
+  # true, false or auto.
+  enabled: auto
+  labels: {}
+  # The rules need a minute or less.
+  interval: 30s
+  # These four go into the ServiceMonitor's endpoint as they are.
+  scheme: http
+  tlsConfig: {}
+  basicAuth: {}
+  relabelings: []
+
+prometheusRule:
+  # true, false or auto.
+  enabled: auto
+  labels: {}
+  # Changes to the defaults in files/rule-defaults.yaml. For example:
+  #   minExcessPercent: 5
+  #   alerts:
+  #     SpreadSkewSustained: {for: 1h, severity: critical}
+  #     SpreadSkewMinor: {enabled: false}
+  settings: {}
+
+dashboards:
+  # true, false or auto.
+  enabled: auto
+  # Where Grafana's sidecar looks. Empty means the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics and the status page.
+  from:
+    - namespaceSelector: {}
+      podSelector:
+        matchLabels:
+          app.kubernetes.io/name: prometheus
+  # The only ports that the exporter may connect to. List the API server's own as well as its Service's.
+  apiServerPorts: [443, 6443]
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
