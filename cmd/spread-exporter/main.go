@@ -1,0 +1,89 @@
+// Command spread-exporter exports how Kubernetes workloads are spread over zones.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/promslog"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	"github.com/spread-exporter/spread-exporter/collector/eviction"
+	"github.com/spread-exporter/spread-exporter/collector/web"
+)
+
+// pageMaxAge lets any number of open status pages share one analysis.
+const pageMaxAge = 500 * time.Millisecond
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "spread-exporter:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	f, err := parseFlags(args)
+	if err != nil {
+		return err
+	}
+	logger := promslog.New(&f.log)
+	klog.SetSlogLogger(logger)
+
+	tracker := eviction.NewTracker(eviction.Options{ZoneLabel: f.collector.Analysis.ZoneLabel, LeadIn: f.leadIn})
+	source, err := openSource(f, tracker, os.Stdin, logger)
+	if err != nil {
+		return err
+	}
+	metrics, err := collector.New(source, tracker, f.collector)
+	if err != nil {
+		return err
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(metrics)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if f.once {
+		if err := source.start(ctx); err != nil {
+			return err
+		}
+		_, err := web.WriteMetrics(os.Stdout, registry)
+		return err
+	}
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return serve(ctx, f, source, metrics, registry, logger)
+}
+
+func serve(ctx context.Context, f *flags, source source, metrics *collector.Collector, registry prometheus.Gatherer, logger *slog.Logger) error {
+	status := func() web.Status {
+		state := metrics.State(pageMaxAge)
+		return web.Status{Time: state.Time, Result: state.Result, Evictions: state.Evictions, Watches: state.Watches, Origin: source.origin()}
+	}
+	server := web.New(web.Options{Metrics: registry, Status: status, Profiling: f.profiling, Logger: logger})
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(ctx, f.web, f.healthAddress) })
+	group.Go(func() error {
+		// Being stopped during the first read is no failure.
+		if err := source.start(ctx); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		server.SetReady()
+		logger.Info("Ready")
+		metrics.Run(ctx)
+		return nil
+	})
+	return group.Wait()
+}

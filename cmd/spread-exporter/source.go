@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/prometheus/common/version"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	"github.com/spread-exporter/spread-exporter/collector/cluster"
+	"github.com/spread-exporter/spread-exporter/collector/demo"
+	"github.com/spread-exporter/spread-exporter/collector/dump"
+	"github.com/spread-exporter/spread-exporter/collector/eviction"
+	"github.com/spread-exporter/spread-exporter/collector/web"
+
+	// Kubeconfigs that name the oidc provider need it registered.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+)
+
+// source is a live cluster, a dump or the replay.
+type source struct {
+	collector.Source
+	// start returns when the source is whole, and keeps it current until the context ends.
+	start  func(context.Context) error
+	origin func() web.Origin
+}
+
+func openSource(f *flags, tracker *eviction.Tracker, stdin io.Reader, logger *slog.Logger) (source, error) {
+	switch {
+	case f.demo:
+		return openDemo(f, tracker, logger)
+	case f.fromFile != "":
+		return openDump(f, stdin, logger)
+	}
+	return openCluster(f, tracker, logger)
+}
+
+func openCluster(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
+	search := clientcmd.NewDefaultClientConfigLoadingRules()
+	search.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(search, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return source{}, errors.New("found no kubeconfig with a current context, and this is not a pod; " +
+			"pass --kubeconfig or set KUBECONFIG, read a dump with --from-file, or try --demo")
+	} else if err != nil {
+		return source{}, fmt.Errorf("cannot load the kubeconfig: %w", err)
+	}
+	config.UserAgent = "spread-exporter/" + version.Version
+	live, err := cluster.New(config, cluster.Options{Scope: f.scope, WorkloadResources: f.workloadResources, Observer: tracker, Logger: logger})
+	if err != nil {
+		return source{}, err
+	}
+	start := func(ctx context.Context) error {
+		logger.Info("Reading the cluster", "server", config.Host)
+		return live.Start(ctx)
+	}
+	return source{live, start, func() web.Origin { return web.Origin{} }}, nil
+}
+
+func openDump(f *flags, stdin io.Reader, logger *slog.Logger) (source, error) {
+	saved, err := dump.Open(f.fromFile, stdin, dump.Options{Scope: f.scope})
+	if err != nil {
+		return source{}, err
+	}
+	for _, warning := range saved.Warnings {
+		logger.Warn(warning, "dump_with", dump.Command)
+	}
+	return source{saved, func(context.Context) error { return nil }, func() web.Origin { return web.Origin{File: f.fromFile} }}, nil
+}
+
+func openDemo(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
+	replay, err := demo.New(tracker)
+	if err != nil {
+		return source{}, err
+	}
+	start := func(ctx context.Context) error {
+		const notice = "This is a replay of a recorded zone incident, not a live cluster."
+		if f.once {
+			logger.Info(notice)
+			for replay.Advance() {
+			}
+			return nil
+		}
+		fmt.Printf("%s\nOpen http://%s/ to watch it. Ctrl-C stops it.\n", notice, (*f.web.WebListenAddresses)[0])
+		go replay.Run(ctx)
+		return nil
+	}
+	origin := func() web.Origin {
+		steps, current := replay.Steps()
+		origin := web.Origin{Step: current}
+		for _, step := range steps {
+			origin.Steps = append(origin.Steps, web.Step{Title: step.Title, Caption: step.Caption})
+		}
+		return origin
+	}
+	return source{replay, start, origin}, nil
+}

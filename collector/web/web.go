@@ -1,0 +1,127 @@
+// Package web serves the exporter's endpoints. A gatherer and the current state
+// go in; /metrics, the probes and the status page come out.
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// answerTimeout bounds how long a slow client holds on to its answer.
+	answerTimeout = 2 * time.Minute
+	// shutdownGrace is within the 30 seconds that a kubelet allows.
+	shutdownGrace = 20 * time.Second
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Options configure a Server.
+type Options struct {
+	Metrics prometheus.Gatherer
+	Status  func() Status
+	// Profiling serves /debug/pprof/.
+	Profiling bool
+	Logger    *slog.Logger
+}
+
+// Server is the exporter's HTTP surface. It answers 503 until SetReady.
+type Server struct {
+	options Options
+	ready   atomic.Bool
+	scrapes scrapes
+}
+
+// New returns a Server that is not yet listening.
+func New(options Options) *Server {
+	return &Server{options: options, scrapes: scrapes{gatherer: options.Metrics, logger: options.Logger}}
+}
+
+// SetReady says that the first sync is done. A broken watch does not undo it,
+// since the last known figures are better than none.
+func (s *Server) SetReady() {
+	s.ready.Store(true)
+}
+
+// Handler serves every endpoint.
+func (s *Server) Handler() http.Handler {
+	mux := s.probes()
+	mux.HandleFunc("GET /metrics", s.whenReady(s.scrapes.serve))
+	mux.HandleFunc("GET /{$}", s.page)
+	for _, asset := range []string{"status.css", "status.js"} {
+		mux.HandleFunc("GET /"+asset, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+asset) })
+	}
+	if s.options.Profiling {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+func (s *Server) probes() *http.ServeMux {
+	ok := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", ok)
+	mux.HandleFunc("GET /readyz", s.whenReady(ok))
+	return mux
+}
+
+func (s *Server) whenReady(serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !s.ready.Load() {
+			http.Error(w, "The first read of the cluster has not finished.", http.StatusServiceUnavailable)
+			return
+		}
+		serve(w, r)
+	}
+}
+
+// Serve listens until ctx ends, and then lets the answers under way finish.
+// With a healthAddress it also serves the probes there, without TLS or a password.
+func (s *Server) Serve(ctx context.Context, flags *toolkit.FlagConfig, healthAddress string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	run := func(handler http.Handler, serve func(*http.Server) error) {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: answerTimeout, IdleTimeout: 5 * time.Minute}
+		group.Go(func() error {
+			if err := serve(server); !errors.Is(err, http.ErrServerClosed) {
+				return fmt.Errorf("cannot serve: %w", err)
+			}
+			return nil
+		})
+		group.Go(func() error {
+			<-ctx.Done()
+			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+			defer cancel()
+			if server.Shutdown(grace) != nil {
+				s.options.Logger.Warn("Closing connections to clients that have not read their answer")
+				return server.Close()
+			}
+			return nil
+		})
+	}
+	run(s.Handler(), func(server *http.Server) error { return toolkit.ListenAndServe(server, flags, s.options.Logger) })
+	if healthAddress != "" {
+		run(s.probes(), func(server *http.Server) error {
+			listener, err := net.Listen("tcp", healthAddress)
+			if err != nil {
+				return err
+			}
+			return server.Serve(listener)
+		})
+	}
+	return group.Wait()
+}
