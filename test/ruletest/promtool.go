@@ -49,15 +49,16 @@ type (
 // identity is the labels that tell the scenarios' alerts apart.
 const identity = "alertname, cluster, shard, namespace, workload, zone, label_team, namespace_label_team"
 
-func testFileFor(s scenario, rulesPath string, alerts map[string]alertRule) testFile {
-	group := testGroup{Interval: "1m", InputSeries: inputFor(s)}
-	for _, f := range slices.Concat(timeline(s), s.figures) {
-		test := queryTest{Time: minutes(f.minute), Expr: f.query}
-		for labels, value := range f.want {
-			test.Want = append(test.Want, wantedSample{"{" + labels + "}", value})
-		}
-		group.Queries = append(group.Queries, test)
-	}
+// testFileFor checks a scenario's figures.
+func testFileFor(s scenario, rulesPath string) testFile {
+	group := testGroup{Interval: "1m", InputSeries: inputFor(s), Queries: queriesFor(s.figures)}
+	return testFile{[]string{rulesPath}, "1m", []string{"spread", "spread-slow"}, []testGroup{group}}
+}
+
+// withAlerts adds the checks of a scenario's alerts.
+func (file testFile) withAlerts(s scenario, alerts map[string]alertRule) testFile {
+	group := &file.Tests[0]
+	group.Queries = append(group.Queries, queriesFor(timeline(s))...)
 	for _, f := range s.fires {
 		if f.description == "" {
 			continue
@@ -68,7 +69,19 @@ func testFileFor(s scenario, rulesPath string, alerts map[string]alertRule) test
 		want.Annotations["description"] = f.description
 		group.Alerts = append(group.Alerts, alertTest{minutes(f.from + f.slack), f.alert, []wantedAlert{want}})
 	}
-	return testFile{[]string{rulesPath}, "1m", []string{"spread", "spread-slow"}, []testGroup{group}}
+	return file
+}
+
+func queriesFor(figures []figure) []queryTest {
+	var tests []queryTest
+	for _, f := range figures {
+		test := queryTest{Time: minutes(f.minute), Expr: f.query}
+		for labels, value := range f.want {
+			test.Want = append(test.Want, wantedSample{"{" + labels + "}", value})
+		}
+		tests = append(tests, test)
+	}
+	return tests
 }
 
 // timeline turns a scenario's alerts into queries of ALERTS at its end.

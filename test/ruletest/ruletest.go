@@ -72,7 +72,7 @@ func Run(t *testing.T, promtool string, rules []byte) {
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			play(t, promtool, path, alerts, s)
+			play(t, promtool, testFileFor(s, path).withAlerts(s, alerts))
 		})
 	}
 }
@@ -87,7 +87,7 @@ func Drift(t *testing.T, promtool string, rules []byte, zones [3]int, alert stri
 		s.fires = []firing{{alert: alert, labels: web, from: fromMinute, to: s.minutes}}
 	}
 	path, alerts := install(t, promtool, rules)
-	play(t, promtool, path, alerts, s)
+	play(t, promtool, testFileFor(s, path).withAlerts(s, alerts))
 }
 
 // alertRule is what a scenario takes from the rules and does not check.
@@ -123,9 +123,9 @@ func install(t *testing.T, promtool string, rules []byte) (string, map[string]al
 	return path, alerts
 }
 
-func play(t *testing.T, promtool, rulesPath string, alerts map[string]alertRule, s scenario) {
+func play(t *testing.T, promtool string, file testFile) {
 	t.Helper()
-	content, err := yaml.Marshal(testFileFor(s, rulesPath, alerts))
+	content, err := yaml.Marshal(file)
 	must(t, err)
 	path := filepath.Join(t.TempDir(), "test.yaml")
 	must(t, os.WriteFile(path, content, 0o600))

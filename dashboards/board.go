@@ -1,0 +1,109 @@
+// Package dashboards builds the Grafana dashboards from the rule pack's
+// recorded series. Nothing goes in; each dashboard's JSON comes out.
+package dashboards
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/grafana-tools/sdk"
+)
+
+// Users' links and bookmarks hold these, so they never change.
+const (
+	fleetUID       = "spread-fleet"
+	workloadUID    = "spread-workload"
+	rebalancingUID = "spread-rebalancing"
+)
+
+const (
+	tag = "spread-exporter"
+	// That of Grafana 10.0, so that no later release runs a migration meant for older panels.
+	schemaVersion = 38
+	gridWidth     = 24
+	// One crosshair across all panels lines evictions up with their effect.
+	sharedCrosshair = 1
+)
+
+type dataSourceRef struct {
+	Type string `json:"type"`
+	UID  string `json:"uid"`
+}
+
+var dataSource = dataSourceRef{Type: "prometheus", UID: "${datasource}"}
+
+// row is panels side by side, of equal width.
+type row struct {
+	height int
+	panels []panel
+}
+
+func render(uid, title string, variables []sdk.TemplateVar, rows ...row) ([]byte, error) {
+	board := sdk.Board{
+		UID: uid, Title: "Spread / " + title, Tags: []string{tag},
+		SchemaVersion: schemaVersion, Version: 1, Editable: true, Timezone: "browser", GraphTooltip: sharedCrosshair,
+		Time: sdk.Time{From: "now-6h", To: "now"}, Refresh: &sdk.BoolString{Value: "1m"},
+		Templating: sdk.Templating{List: variables},
+	}
+	for _, other := range [][2]string{{fleetUID, "Fleet"}, {workloadUID, "Workload"}, {rebalancingUID, "Rebalancing"}} {
+		if other[0] != uid {
+			board.AddLink(boardLink(other[0], other[1]))
+		}
+	}
+	y := 0
+	for _, r := range rows {
+		width := gridWidth / len(r.panels)
+		for i, p := range r.panels {
+			built := p.build()
+			built.ID = uint(len(board.Panels) + 1)
+			built.GridPos.X, built.GridPos.Y, built.GridPos.W, built.GridPos.H = new(i*width), new(y), new(width), new(r.height)
+			board.Panels = append(board.Panels, built)
+		}
+		y += r.height
+	}
+	return modernJSON(board)
+}
+
+func boardURL(uid string) string {
+	return fmt.Sprintf("/d/%s?${datasource:queryparam}&${cluster:queryparam}", uid)
+}
+
+func boardLink(uid, title string) sdk.Link {
+	return sdk.Link{
+		Type: "link", Title: title, URL: new(boardURL(uid)), Icon: new("dashboard"), Tooltip: new(""), Tags: []string{tag},
+		AsDropdown: new(false), TargetBlank: new(false), KeepTime: new(true),
+	}
+}
+
+// modernJSON drops what the SDK always writes and Grafana's schema no longer has.
+func modernJSON(board sdk.Board) ([]byte, error) {
+	legacy, err := json.Marshal(board)
+	if err != nil {
+		return nil, err
+	}
+	var root map[string]any
+	if err := json.Unmarshal(legacy, &root); err != nil {
+		return nil, err
+	}
+	drop(root, "slug", "originalTitle", "style", "hideControls", "sharedCrosshair", "rows", "timepicker")
+	root["annotations"] = map[string][]any{"list": {}}
+	for _, p := range root["panels"].([]any) {
+		drop(p, "editable", "error", "isNew", "span")
+	}
+	for _, v := range root["templating"].(map[string]any)["list"].([]any) {
+		drop(v, "allFormat", "multiFormat", "current")
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(root)
+	return out.Bytes(), err
+}
+
+func drop(object any, keys ...string) {
+	for _, key := range keys {
+		delete(object.(map[string]any), key)
+	}
+}

@@ -1,0 +1,23 @@
+package ruletest
+
+import (
+	"testing"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+)
+
+// Exist fails unless the rules give each selector a series, in a cluster where
+// enough is wrong that every record has one.
+func Exist(t *testing.T, promtool string, rules []byte, selectors []string) {
+	t.Helper()
+	s := scenario{minutes: 31, at: func(m int) []replica {
+		return pair(m, replica{target: `cluster="east",`, cordoned: nodesPerZone * bit(m > 0), karpenter: every(1, 1)}, workload{
+			zones: [3]int{9, 3, 0}, evicted: every(1, 1), descheduled: every(1, 1), findings: found(catalog.PDBRoundsUp),
+		})
+	}}
+	for _, selector := range selectors {
+		s.figures = append(s.figures, figure{s.minutes, "absent(" + selector + ")", nil})
+	}
+	path, _ := install(t, promtool, rules)
+	play(t, promtool, testFileFor(s, path))
+}
