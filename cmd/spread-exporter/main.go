@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
+	"github.com/spread-exporter/spread-exporter/cmd/internal/buildinfo"
 	"github.com/spread-exporter/spread-exporter/collector"
 	"github.com/spread-exporter/spread-exporter/collector/eviction"
 	"github.com/spread-exporter/spread-exporter/collector/web"
@@ -25,6 +26,7 @@ import (
 const pageMaxAge = 500 * time.Millisecond
 
 func main() {
+	buildinfo.Fill()
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "spread-exporter:", err)
 		os.Exit(1)

@@ -195,10 +195,10 @@ func (l *loader) warnings() []string {
 		warnings = append(warnings, "The dump has no pods in the chosen namespaces, so no workload is judged")
 	}
 	if ownerless > 0 {
-		warnings = append(warnings, fmt.Sprintf("The dump lacks the ReplicaSets of %d pods, so their Deployments are not known", ownerless))
+		warnings = append(warnings, fmt.Sprintf("The dump lacks the ReplicaSets of %d pod(s), so their Deployments are not known", ownerless))
 	}
 	if nodeless > 0 {
-		warnings = append(warnings, fmt.Sprintf("The dump lacks the nodes of %d pods, so they are in no zone", nodeless))
+		warnings = append(warnings, fmt.Sprintf("The dump lacks the nodes of %d pod(s), so they are in no zone", nodeless))
 	}
 	return warnings
 }

@@ -24,6 +24,8 @@ type yamlReader struct {
 	// inItems is true from "items:" to the next key, and dash is how each item's first line starts.
 	inItems bool
 	dash    []byte
+	// head is the length of what comes before the first item. Every piece starts with it.
+	head int
 }
 
 func readYAML(text io.Reader, l *loader) error {
@@ -60,10 +62,13 @@ func (r *yamlReader) line(line []byte, number int) error {
 		}
 		r.inItems = true
 	case r.inItems && startsWord(content, "-") && (r.dash == nil || indent == len(r.dash)-1):
-		r.dash = slices.Clone(line[:indent+1])
-		if len(r.piece) > pieceSize {
+		if r.dash == nil {
+			r.dash, r.head = slices.Clone(line[:indent+1]), len(r.piece)
+		}
+		if len(r.piece) > pieceSize+r.head {
 			err = r.parse(false)
-			r.piece, r.firstLine = append(r.piece[:0], "items:\n"...), number-1
+			r.piece = r.piece[:r.head]
+			r.firstLine = number - bytes.Count(r.piece, []byte("\n"))
 		}
 	case indent == 0:
 		r.inItems = false
@@ -81,6 +86,9 @@ func startsWord(line []byte, word string) bool {
 }
 
 func (r *yamlReader) parse(endsDocument bool) error {
+	if expandsTooFar(r.piece) {
+		return fmt.Errorf("its aliases expand past the limit of %d MiB", maxExpansion>>20)
+	}
 	// Strictness catches a repeated key, where one object would silently replace another.
 	converted, err := yaml.YAMLToJSONStrict(r.piece)
 	if err != nil {

@@ -1,0 +1,224 @@
+package collector_test
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	ct "github.com/spread-exporter/spread-exporter/collector/internal/clustertest"
+)
+
+// Each finding adds workloads to three zones of two nodes. It holds for those whose
+// names start with "yes", and is nearly but not quite true of the others.
+var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
+	catalog.KeyMissing: func(c *ct.Cluster) {
+		c.Node("racked", "a", ct.Labelled("rack", "1"))
+		c.Deployment("yes", even, ct.Spread(ct.Over("zone")))
+		c.Deployment("yes-on-its-own-nodes", ct.At{"b": 2}, ct.Spread(ct.Over("rack")), ct.Selects(ct.Zone, "b"))
+		c.Deployment("one-node-has-it", even, ct.Spread(ct.Over("rack")))
+		c.Deployment("no-node-matches", ct.At{ct.Pending: 1}, ct.Spread(ct.Over("zone")), ct.Selects("gpu", "true"))
+	},
+	catalog.PodsOutsideDomains: func(c *ct.Cluster) {
+		c.Node("unlabelled", "")
+		c.Deployment("yes", ct.At{"a": 1, "unlabelled": 1}, ct.Spread())
+		c.Deployment("inside", even, ct.Spread())
+		c.Deployment("no-node-has-the-key", even, ct.Spread(ct.Over("rack")))
+	},
+	catalog.SelectorMissesPods: func(c *ct.Cluster) {
+		c.Deployment("yes-absent", even, ct.Spread(ct.Counting(nil)))
+		c.Deployment("yes-empty", even, ct.Spread(ct.Counting(&metav1.LabelSelector{})))
+		c.Deployment("yes-typo", even, ct.Spread(ct.Counting(ct.Selector("app", "tpyo"))))
+		c.Deployment("yes-counts-another", even, ct.Spread(ct.Counting(ct.Selector("app", "own"))))
+		c.Deployment("own", even, ct.Spread())
+		c.Deployment("empty-with-label-keys", even, ct.Spread(ct.Counting(&metav1.LabelSelector{}), ct.ByRevision))
+	},
+	catalog.MatchLabelKeyMissing: func(c *ct.Cluster) {
+		c.Workload("argoproj.io/v1alpha1", "Rollout", "yes", even, ct.Spread(ct.ByRevision))
+		c.Deployment("has-it", even, ct.Spread(ct.ByRevision))
+	},
+	catalog.TooFewDomains: func(c *ct.Cluster) {
+		c.Deployment("yes", even, ct.Spread(ct.Hard, ct.MinDomains(4)))
+		c.Deployment("enough", even, ct.Spread(ct.Hard, ct.MinDomains(3)))
+		c.Deployment("unset", even, ct.Spread(ct.Hard, ct.Over("rack")))
+	},
+	catalog.OffLimitsDomain: func(c *ct.Cluster) {
+		c.Node("gpu", "d", ct.Tainted("gpu"))
+		c.Deployment("yes", even, ct.Spread(ct.Hard))
+		c.Deployment("soft", even, ct.Spread())
+		c.Deployment("tolerates", even, ct.Spread(ct.Hard), ct.Tolerates("gpu"))
+		c.Deployment("honours-taints", even, ct.Spread(ct.Hard, func(c *ct.Constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }))
+	},
+	catalog.NoMatchingNode: func(c *ct.Cluster) {
+		c.Node("reserved", "a", ct.Labelled("pool", "db"), ct.Tainted("db"))
+		c.Deployment("yes", ct.At{ct.Pending: 4}, ct.Requires("gpu", corev1.NodeSelectorOpIn, "true"))
+		c.Deployment("only-tainted", ct.At{ct.Pending: 1}, ct.Selects("pool", "db"))
+	},
+	catalog.SingleZone: func(c *ct.Cluster) {
+		c.Node("edge", "b", ct.Labelled("pool", "edge"))
+		c.Deployment("yes", ct.At{"b": 2})
+		c.Deployment("yes-pool-of-one-zone", ct.At{"edge": 2}, ct.Selects("pool", "edge"), ct.Spread(ct.Hard))
+		c.Deployment("one-placed", ct.At{"a": 1, ct.Pending: 1})
+		c.Deployment("two-zones", ct.At{"a": 1, "b": 1})
+		c.Deployment("by-its-own-rule", ct.At{"a": 4}, ct.Selects(ct.Zone, "a"))
+		c.Deployment("on-purpose", ct.At{"a": 2}, together)
+	},
+	catalog.SingleNode: func(c *ct.Cluster) {
+		c.Deployment("yes", ct.At{"a0": 2})
+		c.Deployment("one-pod", ct.At{"a0": 1})
+		c.Deployment("two-nodes", ct.At{"a": 2})
+		c.Deployment("on-purpose", ct.At{"a0": 2}, together)
+	},
+	catalog.NodeConcentration: func(c *ct.Cluster) {
+		c.Deployment("yes", ct.At{"b0": 27, "a": 6, "b1": 1, "c": 6})
+		c.Deployment("yes-small", ct.At{"a0": 3, "b0": 1})
+		c.Deployment("half", ct.At{"a0": 2, "b0": 2})
+		c.Deployment("three-pods", ct.At{"a0": 3})
+		c.Deployment("two-nodes-suit", ct.At{"a0": 3, "a1": 1}, ct.Selects(ct.Zone, "a"))
+		c.Deployment("on-purpose", ct.At{"a0": 4}, together)
+	},
+	catalog.ZoneImbalance: func(c *ct.Cluster) {
+		c.Deployment("yes", ct.At{"a": 6, "b": 3})
+		c.Deployment("yes-by-node-only", ct.At{"a": 6, "b": 3}, ct.Spread(ct.Over(ct.Host)))
+		c.Deployment("five", ct.At{"a": 5, "b": 3})
+		c.Deployment("constrained", ct.At{"a": 6, "b": 3}, ct.Spread())
+	},
+	catalog.AntiAffinityOnly: func(c *ct.Cluster) {
+		c.Deployment("yes", ct.At{"a": 9, "b": 8, "c": 4}, apart)
+		c.Deployment("one", ct.At{"a": 1, "b": 1}, apart)
+		c.Deployment("constrained", ct.At{"a": 2, "b": 2}, apart, ct.Spread())
+	},
+	catalog.VolumePinned: func(c *ct.Cluster) {
+		database := func(name string, at ct.At) *corev1.Pod { return c.Workload("apps/v1", "StatefulSet", name, at)[0] }
+		drifted := ct.At{"a": 2, "b": 1}
+		c.Pin(database("yes", drifted), ct.Zone, "a")
+		c.Pin(database("yes-local", drifted), ct.Host, "a0")
+		c.Pin(database("yes-regional-without-c", drifted), ct.Zone, "a", "b")
+		legacy := c.Pin(database("yes-by-label", drifted), ct.Zone, "a")
+		legacy.Spec.NodeAffinity, legacy.Labels = nil, map[string]string{corev1.LabelFailureDomainBetaZone: "a"}
+		c.Pin(database("even", even), ct.Zone, "a")
+		c.Pin(database("every-zone", drifted), ct.Zone, "a", "b", "c")
+		c.Pin(database("network", drifted), ct.Zone, "a").Spec.NodeAffinity = nil
+		c.Pin(database("released", drifted), ct.Zone, "a").Status.Phase = corev1.VolumeReleased
+	},
+	catalog.PDBMissing: func(c *ct.Cluster) {
+		for _, name := range []string{"yes", "yes-nil-selector", "covered"} {
+			c.Deployment(name, ct.At{"a": 1, ct.Pending: 1})
+		}
+		c.Budget("yes-nil-selector", "1", 2).Spec.Selector = nil
+		c.Budget("covered", "1", 2)
+		c.Deployment("one-pod", ct.At{"a": 1})
+		c.Namespace = "guarded"
+		c.Deployment("by-the-empty-selector", even)
+		c.Budget("all", "1", 3).Spec.Selector = &metav1.LabelSelector{}
+	},
+	catalog.PDBOverlap: func(c *ct.Cluster) {
+		c.Deployment("yes", even, ct.Label("team", "x"))
+		c.Budget("yes", "1", 3)
+		c.Budget("team", "1", 3).Spec.Selector = ct.Selector("team", "x")
+		for _, track := range []string{"stable", "canary"} {
+			c.Deployment("one-for-each-pod", even, ct.Revision(track))
+			c.Budget(track, "1", 3).Spec.Selector = ct.Selector("pod-template-hash", track)
+		}
+	},
+	catalog.PDBNeverAllows: func(c *ct.Cluster) {
+		budget := func(name, minAvailable string, expected, desired int32) *policyv1.PodDisruptionBudget {
+			c.Deployment(name, even)
+			b := c.Budget(name, "0", 3)
+			b.Spec.MaxUnavailable, b.Spec.MinAvailable = nil, new(intstr.Parse(minAvailable))
+			b.Status.ExpectedPods, b.Status.DesiredHealthy = expected, desired
+			return b
+		}
+		c.Deployment("yes-zero", even)
+		c.Budget("yes-zero", "0", 3)
+		budget("yes-percent", "67%", 3, 3)
+		budget("yes-with-a-failed-pod", "3", 4, 3)
+		c.Deployment("yes-with-a-failed-pod", ct.At{"a": 1}, ct.InPhase(corev1.PodFailed))
+		budget("zero-for-now", "2", 3, 2)
+		budget("one-is-leaving", "3", 4, 3)
+		c.Deployment("one-is-leaving", ct.At{"a": 1}, ct.Terminating)
+		budget("not-yet-computed", "1", 0, 0)
+		failSync(budget("sync-failed", "3", 3, 3))
+	},
+	catalog.PDBRoundsUp: func(c *ct.Cluster) {
+		for name, limit := range map[string]string{"yes": "10%", "absolute": "1", "zero": "0%", "over-one-pod": "34%"} {
+			c.Deployment(name, even)
+			c.Budget(name, limit, 3)
+		}
+		c.Deployment("exactly-one-pod", ct.At{"a": 10})
+		c.Budget("exactly-one-pod", "10%", 10)
+	},
+	catalog.PDBSyncFailed: func(c *ct.Cluster) {
+		c.Deployment("yes", even)
+		failSync(c.Budget("yes", "1", 3))
+		c.Deployment("allows-nothing", even)
+		c.Budget("allows-nothing", "0", 3)
+	},
+}
+
+func TestEveryFindingHoldsAndNearlyHolds(t *testing.T) {
+	for _, finding := range catalog.Findings() {
+		t.Run(finding.Name, func(t *testing.T) {
+			build := findingCases[finding]
+			if build == nil {
+				t.Fatal("the finding has no case")
+			}
+			c := threeZones()
+			build(c)
+			m, cases := scrape(t, c), map[bool]int{}
+			for _, series := range m.series("workload_info") {
+				name := series.Label[1].GetValue()
+				holds := strings.HasPrefix(name, "yes")
+				if cases[holds]++; holds {
+					m.of(name).finds(finding.Name)
+				} else {
+					m.of(name).clearOf(finding.Name)
+				}
+			}
+			if len(cases) < 2 {
+				t.Errorf("the case needs both a workload with the finding and a near miss: %v", cases)
+			}
+		})
+	}
+}
+
+func TestSelectorThatMissesItsPodsGivesNoSkew(t *testing.T) {
+	c := threeZones()
+	findingCases[catalog.SelectorMissesPods](c)
+	m := scrape(t, c)
+	for _, name := range []string{"yes-absent", "yes-empty", "yes-typo", "yes-counts-another"} {
+		m.of(name).absent("constraint_skew").absent("constraint_min_moves").want("workload_zone_skew", 0)
+	}
+}
+
+func TestClusterOfOneNodeHasNoPlacementFindings(t *testing.T) {
+	c := ct.New()
+	c.Node("only", "a")
+	c.Deployment("web", ct.At{"only": 4}, ct.Spread())
+	c.Budget("web", "1", 4)
+	c.Budget("selects-nothing", "1", 0)
+	scrape(t, c).absent("workload_finding").want("pdb_disruptions_allowed", 1).want("workload_busiest_node_pods", 4)
+}
+
+var even = ct.At{"a": 1, "b": 1, "c": 1}
+
+func together(p *corev1.Pod) {
+	p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: ct.Host}},
+	}}
+}
+
+func apart(p *corev1.Pod) {
+	p.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100}},
+	}}
+}
+
+func failSync(b *policyv1.PodDisruptionBudget) {
+	b.Status.DisruptionsAllowed = 0
+	b.Status.Conditions = []metav1.Condition{{Type: policyv1.DisruptionAllowedCondition, Reason: policyv1.SyncFailedReason}}
+}

@@ -1,0 +1,59 @@
+package collector_test
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	ct "github.com/spread-exporter/spread-exporter/collector/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/example.prom")
+
+// The example holds every metric, so a change to a name, label or type shows in its diff.
+func TestExampleExposition(t *testing.T) {
+	c := ct.New()
+	c.Zones("ab", 1, ct.Labelled("capacity", "spot"))
+	c.Zones("c", 1, ct.Labelled("capacity", "on-demand"))
+	pods := c.Deployment("web", ct.At{"a": 4, "b": 3}, ct.Spread(ct.Hard), ct.Spread(ct.Over("capacity")), ct.Label("team", "checkout"))
+	c.Owner("Deployment", "web").SetAnnotations(map[string]string{catalog.MuteAnnotation: "true"})
+	c.Budget("web", "10%", 7)
+
+	e := newExporter(t, collector.Options{WorkloadLabels: []string{"team"}})
+	e.watches = []model.Watch{{Resource: "pods", Healthy: true}, {Resource: "events", Optional: true, Healthy: true}}
+	var converter model.Converter
+	for _, object := range c.Objects {
+		e.apply(nil, converter.Convert(object))
+	}
+	pods[0].Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: "True", Reason: "EvictionByEvictionAPI"}}
+	e.apply(converter.Convert(pods[0]), nil)
+	e.apply(nil, &model.Event{Pod: pods[0].UID, Normal: true, Controller: "sigs.k8s.io.descheduler", Action: "Descheduled", Time: e.now})
+
+	got := regexp.MustCompile(`(goversion|revision|version)="[^"]*"`).ReplaceAllString(e.text(), `$1="…"`)
+	for _, metric := range catalog.Metrics() {
+		if !strings.Contains(got, "# TYPE "+metric.Name+" ") {
+			t.Errorf("the example lacks %s", metric.Name)
+		}
+	}
+	if problems, err := promlint.New(strings.NewReader(got)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("lint: %v %v", problems, err)
+	}
+
+	const path = "testdata/example.prom"
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(path); err != nil || got != string(want) {
+		t.Errorf("%s differs (%v); if that is meant, run go test ./collector -update. Got:\n%s", path, err, got)
+	}
+}

@@ -1,0 +1,163 @@
+package collector_test
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	"github.com/spread-exporter/spread-exporter/collector/dump"
+	"github.com/spread-exporter/spread-exporter/collector/eviction"
+	ct "github.com/spread-exporter/spread-exporter/collector/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/web"
+)
+
+// exporter is a collector whose cluster and clock a test sets.
+type exporter struct {
+	*model.Store
+	t        testing.TB
+	registry *prometheus.Registry
+	tracker  *eviction.Tracker
+	watches  []model.Watch
+	now      time.Time
+}
+
+func (e *exporter) Watches() []model.Watch { return e.watches }
+
+func newExporter(t testing.TB, options collector.Options) *exporter {
+	t.Helper()
+	e := &exporter{Store: model.NewStore(), t: t, registry: prometheus.NewRegistry(), now: ct.Then}
+	options.Now = func() time.Time { return e.now }
+	e.tracker = eviction.NewTracker(eviction.Options{Now: options.Now})
+	c, err := collector.New(e, e.tracker, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.registry.MustRegister(c)
+	return e
+}
+
+// load goes through a dump, as --from-file does.
+func (e *exporter) load(c *ct.Cluster) *exporter {
+	e.t.Helper()
+	saved, err := dump.Open("-", bytes.NewReader(c.JSON()), dump.Options{})
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	e.Store = saved.Store
+	return e
+}
+
+func (e *exporter) apply(before, after model.Object) {
+	e.Replace(before, after)
+	e.tracker.Observe(before, after)
+}
+
+func (e *exporter) text() string {
+	e.t.Helper()
+	var text strings.Builder
+	if _, err := web.WriteMetrics(&text, e.registry); err != nil {
+		e.t.Fatal(err)
+	}
+	return text.String()
+}
+
+func (e *exporter) scrape() metrics {
+	e.t.Helper()
+	families, err := e.registry.Gather()
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return metrics{e.t, families, nil}
+}
+
+func scrape(t *testing.T, c *ct.Cluster) metrics {
+	t.Helper()
+	return newExporter(t, collector.Options{}).load(c).scrape()
+}
+
+// metrics is one scrape. Names leave out the spread_ prefix, and labels are written as name=value.
+type metrics struct {
+	t        testing.TB
+	families []*dto.MetricFamily
+	filter   []string
+}
+
+func (m metrics) of(workload string) metrics {
+	m.filter = []string{"workload=" + workload}
+	return m
+}
+
+func (m metrics) series(name string, labels ...string) []*dto.Metric {
+	var found []*dto.Metric
+	for _, family := range m.families {
+		if family.GetName() != "spread_"+name {
+			continue
+		}
+		for _, metric := range family.Metric {
+			lacks := func(label string) bool {
+				return !slices.ContainsFunc(metric.Label, func(p *dto.LabelPair) bool { return p.GetName()+"="+p.GetValue() == label })
+			}
+			if !slices.ContainsFunc(slices.Concat(m.filter, labels), lacks) {
+				found = append(found, metric)
+			}
+		}
+	}
+	return found
+}
+
+func (m metrics) want(name string, value int, labels ...string) metrics {
+	m.t.Helper()
+	found := m.series(name, labels...)
+	if len(found) != 1 || found[0].GetGauge().GetValue()+found[0].GetCounter().GetValue() != float64(value) {
+		m.t.Errorf("%s%v%v: want one series at %d, got %v", name, m.filter, labels, value, found)
+	}
+	return m
+}
+
+func (m metrics) absent(name string, labels ...string) metrics {
+	m.t.Helper()
+	if found := m.series(name, labels...); len(found) > 0 {
+		m.t.Errorf("%s%v%v: want no series, got %v", name, m.filter, labels, found)
+	}
+	return m
+}
+
+// zones wants exactly these zones.
+func (m metrics) zones(want ct.At) metrics {
+	m.t.Helper()
+	for zone, pods := range want {
+		m.want("workload_zone_pods", pods, "zone="+zone)
+	}
+	if got := m.series("workload_zone_pods"); len(got) != len(want) {
+		m.t.Errorf("%v: want the zones %v, got %v", m.filter, want, got)
+	}
+	return m
+}
+
+func (m metrics) figures(skew, minMoves int) metrics {
+	m.t.Helper()
+	return m.want("constraint_skew", skew).want("constraint_min_moves", minMoves)
+}
+
+func (m metrics) domains(usable, down, offLimits int) metrics {
+	m.t.Helper()
+	return m.want("constraint_domains", usable, "state=usable").want("constraint_domains", down, "state=down").
+		want("constraint_domains", offLimits, "state=off_limits")
+}
+
+func (m metrics) finds(finding string) metrics {
+	m.t.Helper()
+	return m.want("workload_finding", 1, "finding="+finding)
+}
+
+func (m metrics) clearOf(finding string) metrics {
+	m.t.Helper()
+	return m.absent("workload_finding", "finding="+finding)
+}
