@@ -23,6 +23,8 @@ func HelmTemplate() ([]byte, error) {
 	values := slices.Concat(labelSets, []string{
 		// Prometheus's own templates must pass through Helm's.
 		"{{", `{{ "{{" }}`,
+		// Three braces in a row would not parse.
+		"{<selector>", `{{ "{" }}{{ .selector }}`,
 		"<routingLabels>", `{{ join ", " $routingLabels }}`,
 	})
 	for _, s := range Default().settings() {
