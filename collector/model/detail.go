@@ -1,9 +1,13 @@
 package model
 
 import (
+	"fmt"
+
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 )
 
@@ -11,11 +15,41 @@ import (
 type PodDetail struct {
 	// WhyPending is the scheduler's message for an unbound pod.
 	WhyPending string
+	// DoNotDisrupt is the key of an annotation that asks for the pod to be left in place.
+	DoNotDisrupt string
+	// Requests is the room that the pod takes on a node.
+	Requests []Request
+	Priority int32
+
+	// Pending is the pod's phase, which lasts past binding until its containers start.
+	Pending bool
+	// LocalStorage says that the pod has an emptyDir or hostPath volume.
+	LocalStorage bool
+	// Batch says that the pod is meant to finish.
+	Batch bool
+	// Constrained says that the pod has a spread constraint, even if its placement is not judged.
+	Constrained bool
+}
+
+// Request is an amount of one resource, in thousandths of its unit.
+type Request struct {
+	Resource corev1.ResourceName
+	Milli    int64
 }
 
 // OwnerDetail is what only explanations and plans need of a Deployment or StatefulSet.
 type OwnerDetail struct {
-	Replicas int
+	// Type is as in Workload.
+	Type      string
+	Replicas  int
+	Selector  *metav1.LabelSelector
+	PodLabels map[string]string
+	// DoNotDisrupt is as in PodDetail.
+	DoNotDisrupt string
+	// Rollout says what the controller has still to do, and is empty when it is done.
+	Rollout string
+	// Held says that old pods stay until someone acts: it is paused, partitioned or updated on delete.
+	Held bool
 }
 
 // Autoscaler is a HorizontalPodAutoscaler.
@@ -26,21 +60,72 @@ type Autoscaler struct {
 }
 
 func podDetail(o *corev1.Pod) *PodDetail {
-	var detail PodDetail
+	detail := PodDetail{
+		DoNotDisrupt: doNotDisrupt(o.Annotations),
+		Priority:     ptr.Deref(o.Spec.Priority, 0),
+		Pending:      o.Status.Phase == corev1.PodPending,
+		Batch:        o.Spec.RestartPolicy == corev1.RestartPolicyNever || o.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
+		Constrained:  len(o.Spec.TopologySpreadConstraints) > 0,
+	}
 	for _, condition := range o.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status != corev1.ConditionTrue {
 			detail.WhyPending = condition.Message
 		}
 	}
+	for _, volume := range o.Spec.Volumes {
+		detail.LocalStorage = detail.LocalStorage || volume.EmptyDir != nil || volume.HostPath != nil
+	}
+	for name, amount := range resource.PodRequests(o, resource.PodResourcesOptions{UseStatusResources: true}) {
+		if amount.Sign() > 0 {
+			detail.Requests = append(detail.Requests, Request{name, amount.MilliValue()})
+		}
+	}
 	return &detail
 }
 
+func doNotDisrupt(annotations map[string]string) string {
+	for _, key := range []string{"karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"} {
+		if value := annotations[key]; value != "" && value != "false" {
+			return key
+		}
+	}
+	if key := "cluster-autoscaler.kubernetes.io/safe-to-evict"; annotations[key] == "false" {
+		return key
+	}
+	// The descheduler asks only whether this one is present.
+	if key := "descheduler.alpha.kubernetes.io/prefer-no-eviction"; hasKey(annotations, key) {
+		return key
+	}
+	return ""
+}
+
 func deploymentDetail(o *appsv1.Deployment) *OwnerDetail {
-	return &OwnerDetail{Replicas: int(ptr.Deref(o.Spec.Replicas, 1))}
+	detail := &OwnerDetail{
+		Type: "deployment", Replicas: int(ptr.Deref(o.Spec.Replicas, 1)), Selector: o.Spec.Selector,
+		PodLabels: o.Spec.Template.Labels, DoNotDisrupt: doNotDisrupt(o.Annotations), Held: o.Spec.Paused,
+	}
+	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
+	return detail
 }
 
 func statefulSetDetail(o *appsv1.StatefulSet) *OwnerDetail {
-	return &OwnerDetail{Replicas: int(ptr.Deref(o.Spec.Replicas, 1))}
+	strategy := o.Spec.UpdateStrategy
+	detail := &OwnerDetail{
+		Type: "statefulset", Replicas: int(ptr.Deref(o.Spec.Replicas, 1)), Selector: o.Spec.Selector,
+		PodLabels: o.Spec.Template.Labels, DoNotDisrupt: doNotDisrupt(o.Annotations),
+		Held: strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
+			strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0,
+	}
+	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
+	return detail
+}
+
+func (d *OwnerDetail) noteRollout(unobserved bool, updated int) {
+	if unobserved {
+		d.Rollout = "its controller has not seen the latest change"
+	} else if !d.Held && updated < d.Replicas {
+		d.Rollout = fmt.Sprintf("%d of %d pods are up to date", updated, d.Replicas)
+	}
 }
 
 func autoscaler(o *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {

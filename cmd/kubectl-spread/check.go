@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+)
+
+const (
+	pollInterval = 500 * time.Millisecond
+	// progressInterval is the least time between two lines that only update figures.
+	progressInterval = 5 * time.Second
+)
+
+func newCheck(source *source) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [WORKLOAD...]",
+		Short: "Exit 0 if spread is as asked, 1 if not, 2 if it cannot be told",
+		Long: `Exits 0 when every chosen workload is within its maxSkew, and 1 when one is above it or has a chosen
+finding. Exits 2 when it could not tell: nothing matched, a constraint counts nothing, pods are
+still to be placed, or the cluster could not be read.`,
+		Example: `  kubectl spread check deploy/web --wait
+  kubectl spread check -A --tolerance 2% --fail-on single_zone,pdb_missing`,
+		ValidArgsFunction: offer(source.workloads),
+	}
+	var criteria report.Criteria
+	out, flags := addOutput(cmd), cmd.Flags()
+	flags.Var((*tolerance)(&criteria.Tolerance), "tolerance", "How far above maxSkew is still clean: pods, or a percentage of the counted pods")
+	flags.BoolVar(&criteria.SkipMuted, "skip-muted", false, "Skip workloads that "+catalog.MuteAnnotation+" silences")
+	failOn := flags.StringSlice("fail-on", nil, "Findings that fail the check too, or all")
+	wait := flags.Bool("wait", false, "Wait until rollouts have ended and every pod has a node")
+	timeout := flags.Duration("timeout", 5*time.Minute, "How long --wait waits")
+	complete(cmd, "fail-on", findingNames)
+
+	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
+		switch {
+		case *wait && source.file != "":
+			return errors.New("--wait needs a live cluster, as a dump never changes")
+		case flags.Changed("timeout") && !*wait:
+			return errors.New("--timeout needs --wait")
+		}
+		if criteria.Findings, err = chosenFindings(tidy(*failOn)); err != nil {
+			return err
+		}
+		v, err := source.open(cmd.Context(), names, reading{})
+		if err != nil {
+			return err
+		}
+		selection := v.look()
+		if *wait {
+			if selection, err = v.awaitSettled(cmd.Context(), *timeout); err != nil {
+				return err
+			}
+		}
+		broken, denied := v.troubles()
+		if len(broken) > 0 {
+			return fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(broken, ", "))
+		}
+		criteria.EachMustCount, criteria.Doubts = len(names) > 0, v.lacks
+		if slices.Contains(denied, "persistentvolumes") && slices.Contains(criteria.Findings, catalog.VolumePinned) {
+			criteria.Doubts = append(criteria.Doubts, catalog.VolumePinned.Name+" needs permission to read persistentvolumes")
+		}
+		check := report.NewCheck(selection, criteria)
+		if err := out.print(check, check.Text); err != nil {
+			return err
+		}
+		return map[report.Outcome]error{report.Failed: exitFailed, report.Unknown: exitUnknown}[check.Outcome]
+	}
+	return cmd
+}
+
+// awaitSettled returns the cluster once it has settled, or as it is when time runs out.
+func (v *view) awaitSettled(ctx context.Context, timeout time.Duration) (*report.Selection, error) {
+	deadline := time.Now().Add(timeout)
+	var said time.Time
+	// One calm look is not enough, as one watch can be a moment ahead of another.
+	for calm := 0; ; {
+		selection := v.look()
+		waits := selection.Unsettled()
+		if broken, _ := v.troubles(); len(broken) > 0 {
+			waits = []string{"the watch of " + strings.Join(broken, ", ") + " to recover"}
+		}
+		if calm++; len(waits) > 0 {
+			calm = 0
+		}
+		switch {
+		case calm == 2:
+			return selection, nil
+		case time.Now().After(deadline):
+			notef("Gave up waiting after %s.", timeout)
+			return selection, nil
+		case len(waits) > 0 && time.Since(said) > progressInterval:
+			if said = time.Now(); len(waits) > 1 {
+				waits[0] += fmt.Sprintf(" (and %d more)", len(waits)-1)
+			}
+			notef("Waiting for %s", waits[0])
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func findingNames() []string {
+	names := []string{"all"}
+	for _, finding := range catalog.Findings() {
+		names = append(names, finding.Name)
+	}
+	return names
+}
+
+func chosenFindings(names []string) ([]*catalog.Finding, error) {
+	for _, name := range names {
+		if !slices.Contains(findingNames(), name) {
+			return nil, fmt.Errorf("--fail-on: there is no finding %q; choose from %s", name, strings.Join(findingNames(), ", "))
+		}
+	}
+	return slices.DeleteFunc(catalog.Findings(), func(finding *catalog.Finding) bool {
+		return !slices.Contains(names, finding.Name) && !slices.Contains(names, "all")
+	}), nil
+}
+
+// tolerance is the value of --tolerance.
+type tolerance report.Tolerance
+
+func (t *tolerance) Type() string { return "n|n%" }
+
+func (t *tolerance) String() string {
+	if t.Percent {
+		return fmt.Sprintf("%d%%", t.Amount)
+	}
+	return strconv.Itoa(t.Amount)
+}
+
+func (t *tolerance) Set(text string) (err error) {
+	text, t.Percent = strings.CutSuffix(text, "%")
+	if t.Amount, err = strconv.Atoi(text); err != nil || t.Amount < 0 || t.Percent && t.Amount > 100 {
+		return errors.New("give a whole number of pods such as 3, or a percentage such as 2%")
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+// Command kubectl-spread shows, checks and plans the spread of pods over zones,
+// with the exporter's own analysis. It never writes to the cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/prometheus/common/version"
+	"github.com/spf13/cobra"
+	// Clusters behind an OIDC provider need it, as in kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+)
+
+// exitCode ends a command that has already said why.
+type exitCode int
+
+const (
+	exitFailed  exitCode = 1
+	exitUnknown exitCode = 2
+)
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second interrupt ends the process at once, such as while it waits for standard input.
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })
+	root := newRoot()
+	// kubectl completes a plugin's arguments by running a program of this name.
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	}
+	err := root.ExecuteContext(ctx)
+	stop()
+
+	var code exitCode
+	if err != nil && !errors.As(err, &code) {
+		code = exitUnknown
+		if errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted")
+		}
+		for line := range strings.SplitSeq("error: "+err.Error(), "\n") {
+			notef("%s", line)
+		}
+	}
+	os.Exit(int(code))
+}
+
+func newRoot() *cobra.Command {
+	source := newSource()
+	root := newList(source)
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl spread"}
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = version.Print("kubectl-spread")
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	source.addFlags(root)
+	root.AddCommand(newCheck(source), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return write(root.Version + "\n") },
+	})
+	return root
+}

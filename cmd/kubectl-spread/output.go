@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/spread-exporter/spread-exporter/collector/report"
+)
+
+// output is the value of -o.
+type output struct {
+	format  string
+	formats []string
+}
+
+func addOutput(cmd *cobra.Command, formats ...string) *output {
+	o := &output{formats: append(formats, "json", "yaml")}
+	cmd.Flags().VarP(o, "output", "o", "Output format: "+strings.Join(o.formats, ", "))
+	complete(cmd, "output", func() []string { return o.formats })
+	return o
+}
+
+func (o *output) String() string { return o.format }
+func (o *output) Type() string   { return "format" }
+
+func (o *output) Set(format string) error {
+	if !slices.Contains(o.formats, format) {
+		return fmt.Errorf("choose from %s", strings.Join(o.formats, ", "))
+	}
+	o.format = format
+	return nil
+}
+
+// print writes the value for a script, or its text for a person.
+func (o *output) print(value any, text func(report.Style) string) error {
+	switch o.format {
+	case "json":
+		return writeEncoded(report.JSON(value))
+	case "yaml":
+		return writeEncoded(report.YAML(value))
+	}
+	color := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return write(text(report.Style{Color: color, Wide: o.format == "wide"}))
+}
+
+func writeEncoded(text string, err error) error {
+	if err != nil {
+		return err
+	}
+	return write(text)
+}
+
+func write(text string) error {
+	_, err := os.Stdout.WriteString(text)
+	return err
+}
+
+// notef writes one line of progress or warning.
+func notef(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, report.Safe(fmt.Sprintf(format, args...)))
+}
+
+// warnings is a log handler that writes as kubectl does.
+type warnings struct{}
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
+func (w warnings) WithGroup(string) slog.Handler                  { return w }
+
+func (warnings) Handle(_ context.Context, record slog.Record) error {
+	line := record.Message
+	for attr := range record.Attrs {
+		line += ": " + attr.Value.String()
+	}
+	notef("Warning: %s", line)
+	return nil
+}

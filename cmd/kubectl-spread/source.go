@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/spread-exporter/spread-exporter/collector/cluster"
+	"github.com/spread-exporter/spread-exporter/collector/dump"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/collector/zonememory"
+)
+
+const (
+	// slowAfter is how long reading may take before the user is told.
+	slowAfter = 2 * time.Second
+	// zoneMemory outlasts any one command.
+	zoneMemory = 365 * 24 * time.Hour
+)
+
+// source holds the flags that say which cluster to read, and which part of it.
+type source struct {
+	kube          *genericclioptions.ConfigFlags
+	file          string
+	allNamespaces bool
+	selector      string
+	analysis      spread.Options
+}
+
+func newSource() *source {
+	kube := genericclioptions.NewConfigFlags(false)
+	// Watches have their own timeouts, and nothing is cached.
+	kube.Timeout, kube.CacheDir = nil, nil
+	return &source{kube: kube}
+}
+
+func (s *source) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	s.kube.AddFlags(flags)
+	// These work as in kubectl, and would bury the plugin's own in its help.
+	for _, name := range []string{
+		"as-group", "as-uid", "as-user-extra", "certificate-authority", "client-certificate", "client-key", "cluster",
+		"disable-compression", "insecure-skip-tls-verify", "server", "tls-server-name", "token", "user",
+	} {
+		cobra.CheckErr(flags.MarkHidden(name))
+	}
+	flags.StringVarP(&s.file, "filename", "f", "", "Read a dump in place of a cluster; - is standard input")
+	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Choose workloads in every namespace")
+	flags.StringVarP(&s.selector, "selector", "l", "", "Choose workloads by their labels, or those that all their pods share")
+	flags.StringVar(&s.analysis.ZoneLabel, "zone-label", corev1.LabelTopologyZone, "The node label that names a zone")
+	flags.StringSliceVar(&s.analysis.ExpectedZones, "expected-zones", nil, "Zones that count as down, not as absent, when they have no node")
+	flags.StringSliceVar(&s.analysis.PassingTaints, "passing-taints", nil, "More taint keys that mark a node's condition; a trailing * matches any ending")
+	complete(root, "context", s.contexts)
+	complete(root, "namespace", s.namespaces)
+}
+
+// view is a cluster or a dump, with the user's choice of workloads.
+type view struct {
+	data interface {
+		Snapshot() *model.Snapshot
+		Watches() []model.Watch
+	}
+	filter   report.Filter
+	analysis spread.Options
+	memory   *zonememory.Memory
+	// lacks says what a dump seems to be missing.
+	lacks []string
+}
+
+// reading is what a command needs beyond the chosen namespace's state.
+type reading struct {
+	everyNamespace bool
+	observer       model.Observer
+	quiet          bool
+}
+
+func (s *source) open(ctx context.Context, names []string, r reading) (*view, error) {
+	filter, err := s.filter(names)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{filter: filter, analysis: s.analysis, memory: zonememory.New(zoneMemory)}
+	v.analysis.ExpectedZones, v.analysis.PassingTaints = tidy(s.analysis.ExpectedZones), tidy(s.analysis.PassingTaints)
+	var scope model.Scope
+	if filter.Namespace != "" && !r.everyNamespace {
+		scope.Only = []string{filter.Namespace}
+	}
+	logger := slog.New(warnings{})
+	if r.quiet {
+		logger = slog.New(slog.DiscardHandler)
+	}
+	slow := time.AfterFunc(slowAfter, func() {
+		if !r.quiet {
+			notef("Reading the cluster...")
+		}
+	})
+	defer slow.Stop()
+
+	if s.file != "" {
+		saved, err := dump.Open(s.file, os.Stdin, dump.Options{Scope: scope, Detail: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range saved.Warnings {
+			logger.Warn(warning)
+		}
+		v.data, v.lacks = saved, saved.Warnings
+		return v, nil
+	}
+	config, err := s.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	live, err := cluster.New(config, cluster.Options{Scope: scope, Detail: true, Observer: r.observer, Logger: logger})
+	if err != nil {
+		return nil, err
+	}
+	v.data = live
+	return v, live.Start(ctx)
+}
+
+// tidy forgives the spaces and empty entries of a list typed by hand.
+func tidy(list []string) []string {
+	return strings.Fields(strings.Join(list, " "))
+}
+
+func (s *source) filter(names []string) (filter report.Filter, err error) {
+	filter.Names = names
+	if s.selector != "" {
+		if filter.Labels, err = labels.Parse(s.selector); err != nil {
+			return filter, fmt.Errorf("the selector %q is not valid: %w", s.selector, err)
+		}
+	}
+	switch {
+	case s.allNamespaces:
+	case s.file != "":
+		// The current context has nothing to do with a dump.
+		filter.Namespace = *s.kube.Namespace
+	default:
+		filter.Namespace, _, err = s.kube.ToRawKubeConfigLoader().Namespace()
+	}
+	if clientcmd.IsEmptyConfig(err) {
+		err = errNoCluster
+	}
+	return filter, err
+}
+
+var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, pass --kubeconfig or --context, or read a dump with -f")
+
+func (s *source) restConfig() (*rest.Config, error) {
+	config, err := s.kube.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errNoCluster
+	} else if err != nil {
+		return nil, err
+	}
+	// With nothing configured, the loader falls back to a port on this machine.
+	if config.Host == clientcmd.ClusterDefaults.Server && *s.kube.APIServer == "" && *s.kube.Context == "" {
+		if raw, err := s.kube.ToRawKubeConfigLoader().RawConfig(); err == nil && raw.CurrentContext == "" {
+			return nil, errNoCluster
+		}
+	}
+	config.WarningHandler = rest.NoWarnings{}
+	return config, nil
+}
+
+// look analyses the cluster as it is now.
+func (v *view) look() *report.Selection {
+	snapshot := v.data.Snapshot()
+	return report.Select(snapshot, v.analysis, v.memory.Analyze(snapshot, v.analysis, time.Now()), v.filter)
+}
+
+// lookStrictly fails if a workload that was asked for by name is not there.
+func (v *view) lookStrictly() (*report.Selection, error) {
+	selection := v.look()
+	if len(selection.Unmatched) > 0 {
+		return nil, fmt.Errorf("no workload with pods is named %q %s\nDaemonSets, Jobs and bare pods are not judged", selection.Unmatched[0], v.where())
+	}
+	return selection, nil
+}
+
+func (v *view) where() string {
+	if v.filter.Namespace == "" {
+		return "in any namespace"
+	}
+	return "in namespace " + v.filter.Namespace
+}
+
+// troubles lists the resources whose watch is broken, and those that may not be read.
+func (v *view) troubles() (broken, denied []string) {
+	for _, watch := range v.data.Watches() {
+		if watch.Denied {
+			denied = append(denied, watch.Resource)
+		} else if !watch.Healthy {
+			broken = append(broken, watch.Resource)
+		}
+	}
+	return broken, denied
+}

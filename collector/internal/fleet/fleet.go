@@ -1,0 +1,118 @@
+// Package fleet answers the questions about workloads that explanations, checks,
+// plans and drills share. It needs a snapshot that was read with Detail.
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/spread-exporter/spread-exporter/collector/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// revisionLabels change with each rollout. The most specific comes first.
+var revisionLabels = []string{"rollouts-pod-template-hash", appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey}
+
+// RevisionLabel is the key of the label that marks a pod's revision, or empty.
+func RevisionLabel(set labels.Set) string {
+	if i := slices.IndexFunc(revisionLabels, set.Has); i >= 0 {
+		return revisionLabels[i]
+	}
+	return ""
+}
+
+// Name is how kubectl would name the workload.
+func Name(workloadType, name string) string {
+	if name == "" {
+		return workloadType + "s"
+	}
+	return workloadType + "/" + name
+}
+
+// CommonLabels are the labels that all the pods agree on.
+func CommonLabels(pods []*model.Pod) labels.Set {
+	common := labels.Set{}
+	for i, pod := range pods {
+		if i == 0 {
+			maps.Copy(common, pod.Labels.Set)
+		}
+		maps.DeleteFunc(common, func(key, value string) bool { return !pod.Labels.Has(key) || pod.Labels.Get(key) != value })
+	}
+	return common
+}
+
+// Detail is what is known of the workload's own object, or nil.
+func Detail(w *spread.Workload) *model.OwnerDetail {
+	if w.Owner == nil {
+		return nil
+	}
+	return w.Owner.Detail
+}
+
+// Unsettled says why the workload's pods are not yet where they will stay, or is empty.
+func Unsettled(w *spread.Workload) string {
+	detail := Detail(w)
+	switch {
+	case w.Blocked > 0:
+		return "topology spread keeps " + terminal.Count(w.Blocked, "pod") + " Pending"
+	case w.Unscheduled > 0:
+		return "no node has taken " + terminal.Count(w.Unscheduled, "pod")
+	case detail == nil:
+		return ""
+	case detail.Rollout != "":
+		return "it is rolling out: " + detail.Rollout
+	case detail.Held && len(w.Pods) >= detail.Replicas:
+		return ""
+	case len(w.Pods) != detail.Replicas:
+		return fmt.Sprintf("it has %s and wants %d", terminal.Count(len(w.Pods), "pod"), detail.Replicas)
+	case slices.ContainsFunc(w.Pods, func(p *model.Pod) bool { return p.Template.Controller != w.Pods[0].Template.Controller }):
+		// The status can be ahead of the pods, as watches are not ordered against each other.
+		return "it is rolling out: pods of an old revision remain"
+	}
+	return ""
+}
+
+// Autoscalers finds the HorizontalPodAutoscaler of a workload.
+type Autoscalers map[model.Workload]*model.Autoscaler
+
+// NewAutoscalers indexes those of a snapshot.
+func NewAutoscalers(snapshot *model.Snapshot) Autoscalers {
+	index := Autoscalers{}
+	for _, a := range snapshot.Autoscalers {
+		target := model.Workload{Namespace: a.Namespace, Name: a.TargetName, Type: strings.ToLower(a.TargetKind)}
+		if other := index[target]; other == nil || a.Name < other.Name {
+			index[target] = a
+		}
+	}
+	return index
+}
+
+// Of returns nil for a workload that has none.
+func (index Autoscalers) Of(w model.Workload) *model.Autoscaler {
+	w.Type = strings.ToLower(w.Type)
+	return index[w]
+}
+
+// Drifted lists the workload's constraints that are above their maxSkew, the worst first.
+func Drifted(w *spread.Workload) []*spread.Standing {
+	drifted := slices.DeleteFunc(slices.Clone(w.Constraints), func(s *spread.Standing) bool { return !s.Measured || s.Excess() <= 0 })
+	slices.SortStableFunc(drifted, func(a, b *spread.Standing) int { return b.Excess() - a.Excess() })
+	return drifted
+}
+
+// On returns the workload's worst measured constraint on a topology key, or nil.
+func On(w *spread.Workload, key string) *spread.Standing {
+	var worst *spread.Standing
+	for _, s := range w.Constraints {
+		if s.TopologyKey == key && s.Measured && (worst == nil || s.Excess() > worst.Excess()) {
+			worst = s
+		}
+	}
+	return worst
+}

@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// Budget is the manifest of a PodDisruptionBudget. The API's type would print a status.
+type Budget struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta                `json:"metadata"`
+	Spec            policyv1.PodDisruptionBudgetSpec `json:"spec"`
+}
+
+// MaxUnavailable is a number below ten replicas, where 10% would be less than one pod.
+func MaxUnavailable(w *spread.Workload) *intstr.IntOrString {
+	replicas := len(w.Pods)
+	if detail := Detail(w); detail != nil {
+		replicas = detail.Replicas
+	}
+	if replicas < 10 {
+		return new(intstr.FromInt32(1))
+	}
+	return new(intstr.FromString("10%"))
+}
+
+// NewBudget writes the budget that a workload lacks.
+func NewBudget(w *spread.Workload, selector *metav1.LabelSelector, names Names) Budget {
+	return Budget{
+		TypeMeta: metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "PodDisruptionBudget"},
+		Metadata: metav1.ObjectMeta{Namespace: w.Namespace, Name: names.Take(w.Namespace, w.Name)},
+		Spec:     policyv1.PodDisruptionBudgetSpec{MaxUnavailable: MaxUnavailable(w), Selector: selector},
+	}
+}
+
+// Names are those in use.
+type Names map[model.Key]bool
+
+// BudgetNames are taken, because applying a budget under one would overwrite another.
+func BudgetNames(snapshot *model.Snapshot) Names {
+	names := Names{}
+	for _, budget := range snapshot.Budgets {
+		names[model.Key{Namespace: budget.Namespace, Name: budget.Name}] = true
+	}
+	return names
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Take returns a valid, unused object name that is as near to the wish as may be.
+func (n Names) Take(namespace, wish string) string {
+	const longest = 200
+	base := notInName.ReplaceAllString(strings.ToLower(wish), "-")
+	if base = strings.Trim(base[:min(len(base), longest)], "-"); base == "" {
+		base = "workload"
+	}
+	key := model.Key{Namespace: namespace, Name: base}
+	for i := 2; n[key]; i++ {
+		key.Name = fmt.Sprintf("%s-%d", base, i)
+	}
+	n[key] = true
+	return key.Name
+}

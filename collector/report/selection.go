@@ -1,0 +1,116 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// Filter chooses workloads as kubectl's arguments do. Its zero value chooses all.
+type Filter struct {
+	Namespace string
+	// Names are each NAME or TYPE/NAME.
+	Names []string
+	// Labels is matched against a workload's own labels, over those that all its pods share.
+	Labels labels.Selector
+}
+
+// Selection is the chosen part of a cluster that was read with Detail.
+type Selection struct {
+	Snapshot *model.Snapshot
+	Options  spread.Options
+	// Result has only the chosen workloads.
+	Result *spread.Result
+	// Podless are chosen Deployments and StatefulSets that want pods and have none.
+	Podless []model.Workload
+	// Unmatched are the filter's names that chose nothing.
+	Unmatched []string
+}
+
+var typeAliases = map[string]string{"deploy": "deployment", "sts": "statefulset", "rs": "replicaset", "ro": "rollout", "ds": "daemonset", "cj": "cronjob"}
+
+// named says whether NAME or TYPE/NAME means the workload. The type may be short, plural or carry its group.
+func named(argument string, w model.Workload) bool {
+	kind, name, typed := strings.Cut(argument, "/")
+	if !typed {
+		return argument == w.Name
+	}
+	if name != w.Name {
+		return false
+	}
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	own := strings.ToLower(w.Type)
+	return cmp.Or(typeAliases[kind], kind) == own || kind == own+"s"
+}
+
+// Select applies the filter to the analysis of a snapshot.
+func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Result, filter Filter) *Selection {
+	matched := map[string]bool{}
+	chosen := func(w model.Workload, labelsOf func() labels.Set) bool {
+		if filter.Namespace != "" && w.Namespace != filter.Namespace || filter.Labels != nil && !filter.Labels.Matches(labelsOf()) {
+			return false
+		}
+		found := len(filter.Names) == 0
+		for _, name := range filter.Names {
+			if named(name, w) {
+				found, matched[name] = true, true
+			}
+		}
+		return found
+	}
+
+	narrowed := *result
+	narrowed.Workloads, narrowed.Unjudged = nil, nil
+	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
+	judged := map[model.Workload]bool{}
+	for _, w := range result.Workloads {
+		judged[w.Workload] = true
+		if chosen(w.Workload, func() labels.Set { return workloadLabels(w) }) {
+			narrowed.Workloads = append(narrowed.Workloads, w)
+		}
+	}
+	for _, owner := range snapshot.Owners {
+		if detail := owner.Detail; detail != nil && detail.Replicas > 0 {
+			w := model.Workload{Namespace: owner.Namespace, Name: owner.Name, Type: detail.Type}
+			if !judged[w] && chosen(w, func() labels.Set { return labels.Merge(detail.PodLabels, owner.Labels.Set) }) {
+				s.Podless = append(s.Podless, w)
+			}
+		}
+	}
+	slices.SortFunc(s.Podless, model.Workload.Compare)
+	s.Unmatched = slices.DeleteFunc(slices.Clone(filter.Names), func(name string) bool { return matched[name] })
+	if len(filter.Names) == 0 && filter.Labels == nil {
+		narrowed.Unjudged = slices.DeleteFunc(slices.Clone(result.Unjudged), func(w model.Workload) bool { return !chosen(w, nil) })
+	}
+	return s
+}
+
+func workloadLabels(w *spread.Workload) labels.Set {
+	if w.Owner == nil {
+		return fleet.CommonLabels(w.Pods)
+	}
+	return labels.Merge(fleet.CommonLabels(w.Pods), w.Owner.Labels.Set)
+}
+
+// Unsettled says what has yet to happen before the chosen workloads can be judged for good.
+func (s *Selection) Unsettled() []string {
+	var waits []string
+	for _, name := range s.Unmatched {
+		waits = append(waits, name+": there is no such workload")
+	}
+	for _, w := range s.Podless {
+		waits = append(waits, fleet.Name(w.Type, w.Name)+": it has no pod yet")
+	}
+	for _, w := range s.Result.Workloads {
+		if why := fleet.Unsettled(w); why != "" {
+			waits = append(waits, fleet.Name(w.Type, w.Name)+": "+why)
+		}
+	}
+	return waits
+}
