@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/spread-exporter/spread-exporter/dashboards"
 	"github.com/spread-exporter/spread-exporter/rules"
 )
 
@@ -16,6 +17,9 @@ func chartOutputs() []output {
 	return []output{
 		{chartDir + "templates/_rules.tpl", chartRules},
 		{chartDir + "files/rule-defaults.yaml", chartRuleDefaults},
+		{chartDir + "files/dashboards/fleet.json", dashboards.Fleet},
+		{chartDir + "files/dashboards/workload.json", dashboards.Workload},
+		{chartDir + "files/dashboards/rebalancing.json", dashboards.Rebalancing},
 	}
 }
 

@@ -2,16 +2,19 @@ package exporter_test
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
 func expectRefusal(t *testing.T, exporter *lab.Process, words ...string) {
 	t.Helper()
+	lab.Within(t, 90*time.Second, "the exporter gives up", func() error { return lab.Equal("running", exporter.Running(), false) })
 	if code := exporter.Wait(); code <= 0 {
 		t.Errorf("the exit code is %d", code)
 	}
@@ -38,6 +41,31 @@ func TestAnUnreachableServerIsNamed(t *testing.T) {
 	expectRefusal(t, exporter.Process, cluster.APIServerAddress, "connection refused")
 }
 
+func TestAMissingPermissionIsNamed(t *testing.T) {
+	t.Parallel()
+	type permission struct{ verb, resource string }
+	// A server with the streaming list never needs the list verb.
+	for gate, cases := range map[string][]permission{
+		"WatchList=true":  {{"watch", "pods"}, {"watch", "poddisruptionbudgets"}},
+		"WatchList=false": {{"list", "pods"}, {"watch", "pods"}, {"list", "nodes"}},
+	} {
+		cluster := lab.Start(t, lab.Options{APIServerOnly: true, APIServerFlags: []string{"--feature-gates", gate}})
+		for i, missing := range cases {
+			t.Run(fmt.Sprint(gate, missing), func(t *testing.T) {
+				rules := lab.ExporterRules()
+				for i, rule := range rules {
+					if rule.Resources[0] == missing.resource {
+						rules[i].Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return verb == missing.verb })
+					}
+				}
+				user := cluster.For(t).NewUser(fmt.Sprint("user-", i), rules...)
+				exporter := lab.LaunchExporter(t, lab.FreeAddress(t), "--kubeconfig", user.Kubeconfig)
+				expectRefusal(t, exporter.Process, "no permission to "+missing.verb+" "+missing.resource)
+			})
+		}
+	}
+}
+
 func TestAccess(t *testing.T) {
 	t.Parallel()
 	cluster := lab.Start(t, lab.Options{})
@@ -45,23 +73,6 @@ func TestAccess(t *testing.T) {
 	cluster.CreateNamespace("shop")
 	cluster.Create(lab.Deployment("shop", "web", 3))
 	cluster.Settle()
-
-	for _, missing := range []struct{ verb, resource string }{
-		{"list", "pods"}, {"watch", "pods"}, {"list", "nodes"}, {"watch", "poddisruptionbudgets"},
-	} {
-		t.Run("it exits when it cannot "+missing.verb+" "+missing.resource, func(t *testing.T) {
-			rules := lab.ExporterRules()
-			for i, rule := range rules {
-				if rule.Resources[0] == missing.resource {
-					rules[i].Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return verb == missing.verb })
-				}
-			}
-			// The name must not hold the words that are looked for.
-			user := cluster.For(t).NewUser("lacks-"+missing.verb[:1]+missing.resource[:3], rules...)
-			exporter := lab.LaunchExporter(t, lab.FreeAddress(t), "--kubeconfig", user.Kubeconfig)
-			expectRefusal(t, exporter.Process, "cannot "+missing.verb, missing.resource)
-		})
-	}
 
 	t.Run("without Events and volumes it says so once and serves the rest", func(t *testing.T) {
 		cluster := cluster.For(t)

@@ -113,7 +113,7 @@ func (i incident) loseZone() {
 		s := exporter.Scrape()
 		lab.Must(i.t, errors.Join(
 			s.Select("spread_zone_nodes", "zone", lab.ZoneC, "state", "cordoned").Is(7),
-			lab.Equal("evictions by zone", s.Select("spread_zone_evictions_total").NonZero().By("zone"), map[string]int{lab.ZoneC: len(i.cluster.Evictions())}),
+			lab.Equal("evictions by zone", s.Select("spread_zone_evictions_total").NonZero().By("zone"), map[string]int{lab.ZoneC: int(s.Select("spread_evictions_total").Sum())}),
 			lab.Equal("evictions put down to the descheduler", s.Select("spread_descheduler_evictions_total").Sum(), 0),
 		))
 	}

@@ -4,7 +4,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "spread-exporter.name" $ }}-{{ base $path | trimSuffix ".json" | trimPrefix "spread-" }}
+  name: {{ include "spread-exporter.name" $ }}-{{ base $path | trimSuffix ".json" }}
   namespace: {{ $.Values.dashboards.namespace | default $.Release.Namespace | quote }}
   labels:
     {{- merge (include "spread-exporter.labels" $ | fromYaml) ($.Values.dashboards.labels | default dict) | toYaml | nindent 4 }}
@@ -13,7 +13,8 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  {{ base $path }}: |
+  {{- /* The sidecar puts every ConfigMap's files in one folder, so the name must be distinct. */}}
+  spread-{{ base $path }}: |
     {{- $.Files.Get $path | trim | nindent 4 }}
 {{- end }}
 {{- end }}
