@@ -136,12 +136,7 @@ type tolerance report.Tolerance
 
 func (t *tolerance) Type() string { return "n|n%" }
 
-func (t *tolerance) String() string {
-	if t.Percent {
-		return fmt.Sprintf("%d%%", t.Amount)
-	}
-	return strconv.Itoa(t.Amount)
-}
+func (t *tolerance) String() string { return report.Tolerance(*t).String() }
 
 func (t *tolerance) Set(text string) (err error) {
 	text, t.Percent = strings.CutSuffix(text, "%")

@@ -16,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	// Clusters behind an OIDC provider need it, as in kubectl.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+
+	"github.com/spread-exporter/spread-exporter/cmd/internal/buildinfo"
 )
 
 // exitCode ends a command that has already said why.
@@ -29,6 +31,7 @@ const (
 func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
+	buildinfo.Fill()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second interrupt ends the process at once, such as while it waits for standard input.
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })
@@ -64,7 +67,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	source.addFlags(root)
-	root.AddCommand(newCheck(source), &cobra.Command{
+	root.AddCommand(newExplain(source), newCheck(source), newPlan(source), newDrill(source), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return write(root.Version + "\n") },
 	})

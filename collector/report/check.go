@@ -13,9 +13,9 @@ import (
 
 // Tolerance is how far above maxSkew a skew may be.
 type Tolerance struct {
-	Amount int `json:"amount"`
+	Amount int
 	// Percent makes Amount a share of the pods that the constraint counts, rounded down.
-	Percent bool `json:"percent"`
+	Percent bool
 }
 
 // Of gives the tolerance in pods.
@@ -24,6 +24,13 @@ func (t Tolerance) Of(counted int) int {
 		return counted * t.Amount / 100
 	}
 	return t.Amount
+}
+
+func (t Tolerance) String() string {
+	if t.Percent {
+		return fmt.Sprintf("%d%%", t.Amount)
+	}
+	return fmt.Sprint(t.Amount)
 }
 
 // Outcome is the answer of a check.

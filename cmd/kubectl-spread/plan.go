@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/spread-exporter/spread-exporter/collector/plan"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+)
+
+var manifestFormats = []string{"pdbs", "policy", "values"}
+
+func newPlan(source *source) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [WORKLOAD...]",
+		Short: "Say which drifted workloads to rebalance, and write the PDBs and the policy",
+		Long: `Gives each drifted workload a verdict: rebalance, not yet, or leave alone. With -o it prints the
+missing PodDisruptionBudgets, or a descheduler policy or Helm values limited to the workloads that
+passed. It applies nothing.
+
+With --policy it reviews an existing policy by the same rules, and exits 1 if it finds a problem.`,
+		Example: `  kubectl spread plan -n shop
+  kubectl spread plan -n shop -o pdbs > pdbs.yaml
+  kubectl spread plan -n shop -o values > values.yaml
+  kubectl spread plan -A --policy policy.yaml`,
+		ValidArgsFunction: offer(source.workloads),
+	}
+	var options plan.Options
+	out, flags := addOutput(cmd, manifestFormats...), cmd.Flags()
+	flags.IntVar(&options.CapPercent, "cap-percent", plan.MaxCapPercent, "Share of a namespace's pods that one pass may evict, from 10 to 20")
+	flags.BoolVar(&options.EvictLocalStorage, "evict-local-storage", false, "Let the policy evict pods with emptyDir or hostPath volumes")
+	policyPath := flags.String("policy", "", "Review this policy, its ConfigMap or the Helm values that hold it; - is standard input")
+	offline := flags.Bool("offline", false, "With --policy, review its text and read no cluster")
+
+	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
+		var policy *plan.Policy
+		switch reviewing := flags.Changed("policy"); {
+		case options.CapPercent < plan.MinCapPercent || options.CapPercent > plan.MaxCapPercent:
+			return fmt.Errorf("--cap-percent must be from %d to %d", plan.MinCapPercent, plan.MaxCapPercent)
+		case *offline && !reviewing:
+			return errors.New("--offline needs --policy")
+		case reviewing && slices.Contains(manifestFormats, out.format):
+			return fmt.Errorf("--policy reviews a policy, so it cannot go with -o %s", out.format)
+		case *policyPath == "-" && source.file == "-":
+			return errors.New("only one of --policy and -f can be standard input")
+		case reviewing:
+			if policy, err = readFile("policy", *policyPath, plan.ReadPolicy); err != nil {
+				return err
+			}
+		}
+		var selection *report.Selection
+		if !*offline {
+			if selection, options.Unread, err = source.selectForPlan(cmd.Context(), names); errors.Is(err, errNoCluster) && policy != nil {
+				return fmt.Errorf("%w\nPass --offline to review only the policy's text", err)
+			} else if err != nil {
+				return err
+			}
+		}
+		if policy == nil {
+			return printPlan(plan.New(selection, options), out)
+		}
+		review := policy.Review(selection, options)
+		if err := out.print(review, review.Text); err != nil || len(review.Problems) == 0 {
+			return err
+		}
+		return exitFailed
+	}
+	return cmd
+}
+
+// selectForPlan reads every namespace if it may, since all pods take room on nodes.
+func (s *source) selectForPlan(ctx context.Context, names []string) (selection *report.Selection, unread []string, err error) {
+	attempt, stop := context.WithCancel(ctx)
+	defer stop()
+	v, err := s.open(attempt, names, reading{everyNamespace: true, quiet: s.file != ""})
+	if apierrors.IsForbidden(err) && !s.allNamespaces {
+		stop()
+		unread = append(unread, "Other namespaces may not be read, so nodes may have less room than this plan assumes.")
+		v, err = s.open(ctx, names, reading{})
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if selection, err = v.lookStrictly(); err != nil {
+		return nil, nil, err
+	}
+	if len(selection.Result.Workloads) == 0 {
+		return nil, nil, fmt.Errorf("no workloads with pods found %s", v.where())
+	}
+	_, denied := v.troubles()
+	for _, resource := range denied {
+		unread = append(unread, fmt.Sprintf("The %s may not be read, so no verdict takes them into account.", resource))
+	}
+	for _, lack := range v.lacks {
+		unread = append(unread, lack+".")
+	}
+	return selection, unread, nil
+}
+
+func printPlan(p *plan.Plan, out *output) error {
+	manifest := map[string]func() (string, error){"pdbs": p.Budgets, "policy": p.Policy, "values": p.Values}[out.format]
+	if manifest == nil {
+		return out.print(p, p.Text)
+	}
+	for _, warning := range p.Warnings {
+		notef("Warning: %s", warning)
+	}
+	// Even an empty plan is printed: given an empty file, Helm would install the chart's own policy, running.
+	if err := writeEncoded(manifest()); err != nil {
+		return err
+	}
+	if out.format == "pdbs" && len(p.MissingBudgets) == 0 {
+		notef("There is no PodDisruptionBudget to write.")
+	} else if out.format != "pdbs" && p.Empty() {
+		notef("No workload is ready to rebalance, so this policy evicts nothing. Run plan without -o for the reasons.")
+		return exitFailed
+	}
+	return nil
+}
+
+// readFile reads a file, or standard input for "-".
+func readFile[T any](what, path string, read func(io.Reader) (*T, error)) (*T, error) {
+	file, name := os.Stdin, "standard input"
+	if path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the %s: %w", what, err)
+		}
+		defer opened.Close()
+		file, name = opened, path
+	}
+	value, err := read(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the %s from %s: %w", what, name, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,195 @@
+// Package plan advises on rebalancing with the descheduler. Chosen workloads go
+// in; a verdict on each that has drifted, the budgets that are missing and a
+// policy limited to those that passed come out. It also reviews existing policies.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// Verdict is the advice on one workload.
+type Verdict string
+
+// The verdicts.
+const (
+	// Rebalance puts the workload in the policy.
+	Rebalance Verdict = "rebalance"
+	// NotYet says that something must change first.
+	NotYet Verdict = "not_yet"
+	// LeaveAlone says that eviction is the wrong tool for it.
+	LeaveAlone Verdict = "leave_alone"
+)
+
+// The bounds of Options.CapPercent.
+const (
+	MinCapPercent = 10
+	MaxCapPercent = 20
+)
+
+// Options adjust a plan.
+type Options struct {
+	// CapPercent is the share of a namespace's pods that one pass may evict; MaxCapPercent by default.
+	CapPercent int
+	// EvictLocalStorage lifts the descheduler's protection of pods with emptyDir or hostPath volumes.
+	EvictLocalStorage bool
+	// Unread says what could not be read, and so what the verdicts may have missed.
+	Unread []string
+}
+
+// Plan is the advice on a selection of workloads.
+type Plan struct {
+	// Workloads has those to rebalance first, and the worst first within each verdict.
+	Workloads []*Workload `json:"workloads"`
+	Estimate  Estimate    `json:"estimate"`
+	// MissingBudgets names, as NAMESPACE/NAME, the PodDisruptionBudgets that Budgets writes.
+	MissingBudgets []string `json:"missingBudgets"`
+	Warnings       []string `json:"warnings"`
+
+	budgets []fleet.Budget
+	policy  policyBody
+}
+
+// Workload is the verdict on one workload.
+type Workload struct {
+	Namespace string  `json:"namespace"`
+	Name      string  `json:"name"`
+	Type      string  `json:"type"`
+	Verdict   Verdict `json:"verdict"`
+	// Constraint is the one furthest above its maxSkew, or nil if none is.
+	Constraint *report.Constraint `json:"constraint"`
+	// Reasons has at least one entry.
+	Reasons  []Reason `json:"reasons"`
+	Warnings []Reason `json:"warnings"`
+
+	subject  *spread.Workload
+	drifted  []*spread.Standing
+	selector *metav1.LabelSelector
+}
+
+// Reason is a code for scripts and a sentence for people.
+type Reason struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func reasonf(code, format string, args ...any) Reason {
+	return Reason{code, fmt.Sprintf(format, args...)}
+}
+
+type planner struct {
+	*report.Selection
+	options     Options
+	index       *fleet.Index
+	autoscalers fleet.Autoscalers
+	room        *room
+}
+
+// New plans for the chosen workloads. The selection's snapshot should hold the
+// pods of every namespace, since they all take room on nodes.
+func New(s *report.Selection, options Options) *Plan {
+	options.CapPercent = cmp.Or(options.CapPercent, MaxCapPercent)
+	p := planner{s, options, fleet.NewIndex(s.Snapshot), fleet.NewAutoscalers(s.Snapshot), newRoom(s.Snapshot, s.Options)}
+	plan := &Plan{Workloads: []*Workload{}, MissingBudgets: []string{}, Warnings: append([]string{}, options.Unread...)}
+	for _, w := range s.Result.Workloads {
+		if candidate := newCandidate(w); candidate != nil {
+			plan.Workloads = append(plan.Workloads, candidate)
+		}
+	}
+	// The worst has the first claim on the room that they share.
+	slices.SortStableFunc(plan.Workloads, func(a, b *Workload) int { return b.excess() - a.excess() })
+	for _, w := range plan.Workloads {
+		p.judge(w)
+	}
+	p.reconcile(plan.Workloads)
+	plan.Workloads = append(plan.Workloads, p.batchWork()...)
+	order := []Verdict{Rebalance, NotYet, LeaveAlone}
+	slices.SortStableFunc(plan.Workloads, func(a, b *Workload) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) })
+
+	p.writeBudgets(plan)
+	p.estimate(plan)
+	plan.policy = newPolicy(plan.passed(), plan.Estimate.Cap, options)
+	return plan
+}
+
+// newCandidate returns nil for a workload that has not drifted.
+func newCandidate(w *spread.Workload) *Workload {
+	c := &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Warnings: []Reason{}, subject: w, drifted: fleet.Drifted(w)}
+	if len(c.drifted) > 0 {
+		c.Constraint = &report.NewWorkload(w).Constraints[0]
+		return c
+	}
+	unmeasured := slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return !s.Measured })
+	if unmeasured && w.ZoneSkew > 1 || w.Has(catalog.SingleZone) && len(w.Constraints) == 0 || w.Has(catalog.ZoneImbalance) || w.Has(catalog.AntiAffinityOnly) {
+		return c
+	}
+	return nil
+}
+
+func (w *Workload) excess() int {
+	if w.Constraint == nil {
+		return 0
+	}
+	return w.Constraint.Excess()
+}
+
+// moves is the least number of evictions: one move can serve several constraints.
+func (w *Workload) moves() int {
+	moves := 0
+	for _, s := range w.drifted {
+		moves = max(moves, s.MinMoves)
+	}
+	return moves
+}
+
+func (p *Plan) passed() []*Workload {
+	return slices.DeleteFunc(slices.Clone(p.Workloads), func(w *Workload) bool { return w.Verdict != Rebalance })
+}
+
+// batchWork lists the Jobs and CronJobs with a spread constraint. Their skew is
+// not measured, but a policy for their whole namespace would evict them.
+func (p planner) batchWork() []*Workload {
+	constrained := map[model.Workload]bool{}
+	for _, pod := range p.Snapshot.Pods {
+		if pod.Live() && pod.Detail.Constrained && pod.Detail.Batch && pod.Template.Rules == nil {
+			w, _ := pod.Template.Workload(p.Snapshot.Owners[pod.Template.Controller.UID])
+			constrained[w] = true
+		}
+	}
+	var batch []*Workload
+	for _, w := range p.Result.Unjudged {
+		if constrained[w] {
+			batch = append(batch, &Workload{
+				Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: []Reason{batchReason}, Warnings: []Reason{},
+			})
+		}
+	}
+	return batch
+}
+
+// writeBudgets covers workloads that have not drifted too: a drain needs their budgets as much.
+func (p planner) writeBudgets(plan *Plan) {
+	names := fleet.BudgetNames(p.Snapshot)
+	for _, w := range p.Result.Workloads {
+		if !w.Has(catalog.PDBMissing) || slices.ContainsFunc(w.Pods, isBatch) {
+			continue
+		}
+		selector, err := p.index.Selector(w)
+		if err != nil {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("No PDB is written for %s in %s, because %v.", fleet.Name(w.Type, w.Name), w.Namespace, err))
+			continue
+		}
+		budget := fleet.NewBudget(w, selector, names)
+		plan.budgets = append(plan.budgets, budget)
+		plan.MissingBudgets = append(plan.MissingBudgets, w.Namespace+"/"+budget.Metadata.Name)
+	}
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// profileSelectors are those that limit a profile.
+type profileSelectors struct {
+	pods, namespaces labels.Requirements
+}
+
+func selectors(p profile) (profileSelectors, error) {
+	balancer, _ := p.args(spreadPlugin)
+	evictor, _ := p.args(evictorPlugin)
+	var faults []error
+	parse := func(selector *metav1.LabelSelector) labels.Requirements {
+		parsed, err := metav1.LabelSelectorAsSelector(cmp.Or(selector, &metav1.LabelSelector{}))
+		if err != nil {
+			faults = append(faults, err)
+			return nil
+		}
+		requirements, _ := parsed.Requirements()
+		return requirements
+	}
+	s := profileSelectors{slices.Concat(parse(balancer.LabelSelector), parse(evictor.LabelSelector)), parse(evictor.NamespaceLabelSelector)}
+	return s, errors.Join(faults...)
+}
+
+// reach is the workloads with a pod that a policy's spread plugin could evict. It
+// errs toward too many: limits by node, pod age or priority threshold are not applied.
+type reach struct {
+	snapshot  *model.Snapshot
+	index     *fleet.Index
+	judged    map[model.Workload]*spread.Workload
+	workloads map[model.Workload]bool
+}
+
+func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
+	r.AgainstCluster = true
+	for _, unread := range options.Unread {
+		r.warnf("unread", "%s", unread)
+	}
+	reached := reach{s.Snapshot, fleet.NewIndex(s.Snapshot), map[model.Workload]*spread.Workload{}, map[model.Workload]bool{}}
+	chosen := map[string]bool{}
+	for _, w := range s.Result.Workloads {
+		reached.judged[w.Workload], chosen[w.Namespace] = w, true
+	}
+	for _, w := range s.Result.Unjudged {
+		chosen[w.Namespace] = true
+	}
+	namespaces := slices.Sorted(maps.Keys(chosen))
+	for _, profile := range p.profiles {
+		if evictor, _ := profile.args(evictorPlugin); profile.balances() {
+			reached.add(profile, namespaces)
+			options.EvictLocalStorage = options.EvictLocalStorage || !evictor.protects("PodsWithLocalStorage")
+		}
+	}
+
+	verdicts := New(s, options).Workloads
+	// What must be left alone is at risk from the next drift, even if it is even today.
+	for _, w := range s.Result.Workloads {
+		if reasons := neverEvict(w); len(reasons) > 0 && len(w.Pods) >= fewestReplicas && newCandidate(w) == nil {
+			verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: reasons})
+		}
+	}
+	for _, w := range verdicts {
+		r.reviewVerdict(w, reached.workloads[model.Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type}])
+	}
+	r.reviewCapSize(p.Caps, reached)
+}
+
+// passingObstacles end by themselves, and a budget or the fit checks hold evictions back meanwhile.
+var passingObstacles = []string{"domain_down", "no_room", "unsettled", "pdb_allows_nothing"}
+
+func (r *Review) reviewVerdict(w *Workload, reached bool) {
+	name := fleet.Name(w.Type, w.Name) + " in " + w.Namespace
+	lasting := slices.IndexFunc(w.Reasons, func(reason Reason) bool { return !slices.Contains(passingObstacles, reason.Code) })
+	switch {
+	case !reached && w.Verdict == Rebalance:
+		r.warnf("misses_drifted", "It does not reach %s, which has drifted and could be rebalanced.", name)
+	case !reached || w.Verdict == Rebalance:
+	case lasting >= 0:
+		r.problemf("reaches_excluded", "It can evict %s, which a plan would exclude. %s", name, w.Reasons[lasting].Message)
+	default:
+		r.warnf("reaches_unready", "It reaches %s, which cannot be rebalanced just now. %s", name, w.Reasons[0].Message)
+	}
+}
+
+func (r *Review) reviewCapSize(caps Caps, reached reach) {
+	limit := cmp.Or(caps.PerNamespace, caps.Total)
+	if limit == nil {
+		return
+	}
+	if caps.Total != nil {
+		limit = new(min(*limit, *caps.Total))
+	}
+	pods, touched := podsByNamespace(reached.snapshot), map[string]bool{}
+	for w := range reached.workloads {
+		touched[w.Namespace] = true
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(touched)) {
+		if most := capFor(pods[namespace], MaxCapPercent); *limit > most {
+			r.problemf("cap_too_high", "A cap of %d is over %d%% of the %d pods in %s. Lower it to %d.", *limit, MaxCapPercent, pods[namespace], namespace, most)
+		}
+	}
+}
+
+func (r reach) add(p profile, namespaces []string) {
+	balancer, _ := p.args(spreadPlugin)
+	evictor, _ := p.args(evictorPlugin)
+	limits, err := selectors(p)
+	if err != nil {
+		return
+	}
+	if len(balancer.Constraints) == 0 {
+		balancer.Constraints = []corev1.UnsatisfiableConstraintAction{corev1.DoNotSchedule}
+	}
+	if len(balancer.Namespaces.Include) > 0 {
+		namespaces = slices.DeleteFunc(slices.Clone(balancer.Namespaces.Include), func(name string) bool {
+			_, chosen := slices.BinarySearch(namespaces, name)
+			return !chosen
+		})
+	}
+	for _, name := range namespaces {
+		namespace := r.snapshot.Namespaces[name]
+		if slices.Contains(balancer.Namespaces.Exclude, name) ||
+			namespace != nil && !(&model.Selector{Requirements: limits.namespaces}).Matches(namespace.Labels) {
+			continue
+		}
+		for _, cohort := range r.index.Selected(name, limits.pods) {
+			w := r.judged[cohort.Workload]
+			if (w == nil || len(w.Budgets) == 0) && evictor.protects("PodsWithoutPDB") || w != nil && len(w.Pods) < evictor.MinReplicas {
+				continue
+			}
+			if slices.ContainsFunc(cohort.Live, func(pod *model.Pod) bool { return constrained(pod, balancer) && !evictor.shields(pod) }) {
+				r.workloads[cohort.Workload] = true
+			}
+		}
+	}
+}
+
+func constrained(pod *model.Pod, balancer pluginArgs) bool {
+	if pod.Template.Rules == nil {
+		return pod.Detail.Constrained
+	}
+	return slices.ContainsFunc(pod.Template.Constraints, func(c model.Constraint) bool {
+		return slices.Contains(balancer.Constraints, corev1.UnsatisfiableConstraintAction(c.WhenUnsatisfiable()))
+	})
+}
+
+func (a pluginArgs) shields(pod *model.Pod) bool {
+	return pod.Template.Static || pod.Template.Controller.Kind == "" ||
+		pod.Detail.LocalStorage && a.protects("PodsWithLocalStorage") ||
+		pod.Detail.Priority >= criticalPriority && a.protects("SystemCriticalPods") ||
+		// A list of storage classes narrows this protection, and claims' classes are not read.
+		len(pod.Claims) > 0 && a.protects("PodsWithPVC") && (a.PodProtections == nil || a.PodProtections.Config == nil) ||
+		pod.Detail.DoNotDisrupt == "descheduler.alpha.kubernetes.io/prefer-no-eviction" && a.NoEvictionPolicy == "Mandatory"
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+// sharing is the workloads whose pods one constraint counts.
+type sharing struct {
+	standing *spread.Standing
+	cohorts  []*fleet.Cohort
+	// members are the workloads that passed and have this constraint.
+	members []*Workload
+}
+
+// reconcile deals with constraints that count the pods of several workloads. The
+// scheduler evens out all of those pods, but the descheduler only the ones that it
+// may evict. Unless the two agree, each pass undoes the last.
+func (p planner) reconcile(workloads []*Workload) {
+	passed := map[model.Workload]*Workload{}
+	for _, w := range workloads {
+		if w.Verdict == Rebalance {
+			passed[w.subject.Workload] = w
+		}
+	}
+	sharings := p.sharings(workloads)
+	for changed := true; changed; {
+		changed = false
+		for _, s := range sharings {
+			staying := p.unevenRest(s, passed)
+			for _, w := range s.members {
+				if len(staying) > 0 && w.Verdict == Rebalance {
+					w.Verdict, changed = NotYet, true
+					w.Reasons = []Reason{reasonf("shared_constraint",
+						"Its constraint also counts the uneven pods of %s, which this plan does not move, so evictions would never end. Narrow its labelSelector.",
+						terminal.Some(staying))}
+					delete(passed, w.subject.Workload)
+				}
+			}
+		}
+	}
+	for _, s := range sharings {
+		p.join(slices.DeleteFunc(s.members, func(w *Workload) bool { return w.Verdict != Rebalance }))
+	}
+}
+
+func (p planner) sharings(workloads []*Workload) (sharings []*sharing) {
+	known := map[[3]string]*sharing{}
+	for _, w := range workloads {
+		if w.Verdict != Rebalance {
+			continue
+		}
+		for _, s := range w.drifted {
+			id := [3]string{w.Namespace, s.TopologyKey, s.Selector.Text}
+			if known[id] == nil {
+				known[id] = &sharing{standing: s, cohorts: p.index.Selected(w.Namespace, s.Selector.Requirements)}
+				sharings = append(sharings, known[id])
+			}
+			if !slices.Contains(known[id].members, w) {
+				known[id].members = append(known[id].members, w)
+			}
+		}
+	}
+	return sharings
+}
+
+// unevenRest names the counted workloads that will not move, if their own skew is above maxSkew.
+func (p planner) unevenRest(s *sharing, passed map[model.Workload]*Workload) []string {
+	pods, names := map[string]int{}, map[string]bool{}
+	for _, domain := range s.standing.Domains {
+		if domain.State == catalog.DomainUsable {
+			pods[domain.Domain] = 0
+		}
+	}
+	for _, cohort := range s.cohorts {
+		if passed[cohort.Workload] != nil {
+			continue
+		}
+		for _, pod := range cohort.Live {
+			if domain, ok := p.room.domainOf(pod, s.standing.TopologyKey); ok {
+				pods[domain]++
+				names[fleet.Name(cohort.Workload.Type, cohort.Workload.Name)] = true
+			}
+		}
+	}
+	counts := slices.Collect(maps.Values(pods))
+	if len(pods) < s.standing.Usable {
+		counts = append(counts, 0)
+	}
+	if len(names) == 0 || slices.Max(counts)-slices.Min(counts) <= s.standing.MaxSkew {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// join gives workloads that share a constraint one selector, so that the descheduler counts them together.
+func (p planner) join(members []*Workload) {
+	if len(members) < 2 {
+		return
+	}
+	var subjects []*spread.Workload
+	for _, w := range members {
+		subjects = append(subjects, w.subject)
+	}
+	selector, err := p.index.Selector(subjects...)
+	for _, w := range members {
+		if err == nil {
+			w.selector = selector
+		} else {
+			w.Warnings = append(w.Warnings, reasonf("shared_constraint",
+				"It shares its constraint with workloads that the descheduler must count apart, so it may take more evictions."))
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+)
+
+const (
+	// fewestReplicas is the least at which one eviction leaves most of a workload running.
+	fewestReplicas = 3
+	// criticalPriority is that of system-cluster-critical, from which the descheduler protects a pod.
+	criticalPriority = 2_000_000_000
+)
+
+var batchReason = Reason{"batch", "Its pods run to completion, and an eviction would throw their work away."}
+
+func isBatch(pod *model.Pod) bool { return pod.Detail.Batch }
+
+func (p planner) judge(w *Workload) {
+	if w.Reasons = neverEvict(w.subject); len(w.Reasons) > 0 {
+		w.Verdict = LeaveAlone
+		return
+	}
+	w.Reasons = slices.Concat(constraintObstacles(w), budgetObstacles(w.subject), p.replicaObstacles(w.subject), p.protections(w))
+	var err error
+	if w.selector, err = p.index.Selector(w.subject); err != nil {
+		w.Reasons = append(w.Reasons, reasonf("no_selector", "A policy cannot single it out, because %v. Give its pod template a label of its own.", err))
+	}
+	// Only a workload that will move keeps the room that it needs.
+	w.Reasons = append(w.Reasons, p.room.claim(w, len(w.Reasons) == 0)...)
+	if len(w.Reasons) > 0 {
+		w.Verdict = NotYet
+		return
+	}
+	w.Verdict = Rebalance
+	w.Reasons = []Reason{reasonf("ready", "Moving %s would mend it, there is room for them, and its PDB allows %d at a time.",
+		terminal.Count(w.moves(), "pod"), allowed(w.subject))}
+	w.Warnings = append(w.Warnings, churnWarnings(w.subject)...)
+}
+
+func allowed(w *spread.Workload) int {
+	return slices.MinFunc(w.Budgets, func(a, b *model.Budget) int { return a.Allowed - b.Allowed }).Allowed
+}
+
+func neverEvict(w *spread.Workload) (reasons []Reason) {
+	if len(w.Pods) < fewestReplicas {
+		reasons = append(reasons, reasonf("too_few_replicas",
+			"With %s, an eviction costs more than it gains. A rolling restart places them anew without the loss.", terminal.Count(len(w.Pods), "pod")))
+	}
+	switch {
+	case w.Has(catalog.VolumePinned):
+		reasons = append(reasons, reasonf("volume_pinned", "Volumes tie its pods to their zones, so an evicted pod comes back where it was."))
+	case strings.EqualFold(w.Type, "statefulset"):
+		reasons = append(reasons, reasonf("stateful", "It is a StatefulSet. Move its members with the application's own procedure."))
+	case slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return len(pod.Claims) > 0 }):
+		reasons = append(reasons, reasonf("stateful", "Its pods mount PersistentVolumeClaims."))
+	}
+	if slices.ContainsFunc(w.Pods, isBatch) {
+		reasons = append(reasons, batchReason)
+	}
+	if slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return pod.Template.Together }) {
+		reasons = append(reasons, reasonf("together", "Required pod affinity keeps its pods together on purpose."))
+	}
+	annotation := ""
+	if detail := fleet.Detail(w); detail != nil {
+		annotation = detail.DoNotDisrupt
+	}
+	for _, pod := range w.Pods {
+		annotation = max(annotation, pod.Detail.DoNotDisrupt)
+	}
+	if annotation != "" {
+		reasons = append(reasons, reasonf("do_not_disrupt", "The annotation %s asks that it be left in place.", annotation))
+	}
+	return reasons
+}
+
+func constraintObstacles(w *Workload) (reasons []Reason) {
+	for _, finding := range w.subject.Findings {
+		// A constraint still works without one of its matchLabelKeys.
+		if finding.Ineffective && finding != catalog.MatchLabelKeyMissing {
+			reasons = append(reasons, reasonf(finding.Name, "%s. %s", finding.Summary, finding.Fix))
+		}
+	}
+	var down []string
+	for _, s := range w.subject.Constraints {
+		for _, domain := range s.Domains {
+			if domain.State == catalog.DomainDown && !slices.Contains(down, domain.Domain) {
+				down = append(down, domain.Domain)
+			}
+		}
+	}
+	switch {
+	case len(w.drifted) == 0 && len(reasons) == 0:
+		reasons = append(reasons, reasonf("no_constraint",
+			"Its zone skew is %d, but it has no zone constraint for the descheduler to act on. Add one; explain shows it.", w.subject.ZoneSkew))
+	case len(down) > 0:
+		reasons = append(reasons, reasonf("domain_down", "No node is up for it in %s, so evicted pods would land where they came from.", terminal.Some(down)))
+	case len(w.drifted) > 0 && w.moves() == 0:
+		reasons = append(reasons, reasonf("no_move_helps", "The usable domains are already even. The skew comes from domains that are down or missing."))
+	}
+	return reasons
+}
+
+func budgetObstacles(w *spread.Workload) (reasons []Reason) {
+	if w.Has(catalog.PDBMissing) {
+		return []Reason{reasonf(catalog.PDBMissing.Name, "No PodDisruptionBudget limits how many of its pods go at once.")}
+	}
+	for _, finding := range []*catalog.Finding{catalog.PDBOverlap, catalog.PDBNeverAllows, catalog.PDBRoundsUp, catalog.PDBSyncFailed} {
+		if w.Has(finding) {
+			reasons = append(reasons, reasonf(finding.Name, "%s. %s", finding.Summary, finding.Fix))
+		}
+	}
+	if len(reasons) == 0 && allowed(w) == 0 {
+		reasons = append(reasons, reasonf("pdb_allows_nothing", "Its PodDisruptionBudget allows no eviction now."))
+	}
+	if bare := count(w.Pods, func(pod *model.Pod) bool {
+		return !slices.ContainsFunc(w.Budgets, func(b *model.Budget) bool { return b.Selector.Matches(pod.Labels.Set) })
+	}); bare > 0 {
+		reasons = append(reasons, reasonf(catalog.PDBMissing.Name, "No PodDisruptionBudget selects %d of its pods. Widen the selector.", bare))
+	}
+	return reasons
+}
+
+func (p planner) replicaObstacles(w *spread.Workload) (reasons []Reason) {
+	if hpa := p.autoscalers.Of(w.Workload); hpa != nil && max(hpa.Current, len(w.Pods)) <= hpa.Min {
+		reasons = append(reasons, reasonf("hpa_at_minimum",
+			"HPA %s is at minReplicas (%d), so each eviction takes it below the least that its owner asked for.", hpa.Name, hpa.Min))
+	}
+	if why := fleet.Unsettled(w); why != "" {
+		reasons = append(reasons, reasonf("unsettled", "It has not settled: %s.", why))
+	}
+	return reasons
+}
+
+// protections warns of pods that the descheduler skips, and is an obstacle if that is all of them.
+func (p planner) protections(w *Workload) []Reason {
+	local := func(pod *model.Pod) bool { return pod.Detail.LocalStorage && !p.options.EvictLocalStorage }
+	critical := func(pod *model.Pod) bool { return pod.Detail.Priority >= criticalPriority }
+	pods := w.subject.Pods
+	if n := count(pods, local); n > 0 {
+		w.Warnings = append(w.Warnings, reasonf("local_storage",
+			"The descheduler would skip %s with emptyDir or hostPath volumes. If that data may be lost, pass --evict-local-storage.", terminal.Count(n, "pod")))
+	}
+	if n := count(pods, critical); n > 0 {
+		w.Warnings = append(w.Warnings, reasonf("priority", "The descheduler would skip %s with system-critical priority.", terminal.Count(n, "pod")))
+	}
+	if count(pods, func(pod *model.Pod) bool { return local(pod) || critical(pod) }) == len(pods) {
+		return []Reason{reasonf("all_pods_skipped", "The descheduler would evict none of its pods.")}
+	}
+	return nil
+}
+
+func churnWarnings(w *spread.Workload) (warnings []Reason) {
+	if slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return s.TopologyKey != w.Constraints[0].TopologyKey }) {
+		warnings = append(warnings, reasonf("several_keys",
+			"The descheduler mends each of its constraints apart, and they can undo each other. Watch that evictions stop."))
+	}
+	if slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return s.OffLimits > 0 && s.TopologyKey != corev1.LabelHostname }) {
+		warnings = append(warnings, reasonf("off_limits_domain",
+			"The descheduler counts a domain that these pods cannot use, so it may evict more than it needs to. Set nodeTaintsPolicy to Honor."))
+	}
+	return warnings
+}
+
+func count(pods []*model.Pod, test func(*model.Pod) bool) (n int) {
+	for _, pod := range pods {
+		if test(pod) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,143 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
+	"github.com/spread-exporter/spread-exporter/collector/internal/terminal"
+)
+
+const (
+	barWidth = 24
+	// shownDomains keeps a constraint on the hostname key from filling the screen.
+	shownDomains = 12
+)
+
+var stateCells = map[string]terminal.Cell{
+	catalog.DomainUsable:    {Text: "usable", Tone: terminal.Good},
+	catalog.DomainDown:      {Text: "down", Tone: terminal.Bad},
+	catalog.DomainOffLimits: {Text: "off limits", Tone: terminal.Warn},
+}
+
+// Text draws the explanation. The wide style leaves out no domain.
+func (e Explanation) Text(style Style) string {
+	page := &terminal.Page{Color: style.Color}
+	e.Workload.summarize(page)
+	for _, topology := range e.Topologies {
+		topology.draw(page, style)
+	}
+	if len(e.Pending) > 0 {
+		page.Headingf("Why pods are Pending")
+	}
+	for _, pending := range e.Pending {
+		page.Linef(terminal.Plain, "  %s, such as %s:", terminal.Count(pending.Pods, "pod"), pending.Example)
+		page.Prose("    ", pending.Message)
+		if pending.Blocked {
+			page.Prose("    ", "A DoNotSchedule constraint admits a pod only where that keeps the scheduler's skew within maxSkew. "+
+				"By default the scheduler counts cordoned and tainted nodes too, so a domain that takes no pod holds the others back.")
+		}
+	}
+	for _, fix := range e.Fixes {
+		page.Headingf("Finding %s", fix.Finding)
+		page.Prose("  ", fix.Meaning)
+		page.Prose("  Fix: ", fix.Advice)
+		if fix.Where != "" {
+			page.Prose("  ", fix.Where)
+		}
+		page.Block("    ", fix.Change)
+	}
+	if len(e.Healing) > 0 {
+		page.Headingf("Can it heal by itself?")
+	}
+	for _, sentence := range e.Healing {
+		// A command must stay on one line to be copied.
+		if strings.Contains(sentence, "kubectl spread") {
+			page.Block("  ", sentence)
+		} else {
+			page.Prose("  ", sentence)
+		}
+	}
+	return page.String()
+}
+
+func (w Workload) summarize(page *terminal.Page) {
+	status := string(w.Status)
+	if w.Muted {
+		status += ", muted"
+	}
+	page.Linef(statusTones[w.Status], "%s in %s: %s", fleet.Name(w.Type, w.Name), w.Namespace, status)
+	page.Linef(terminal.Plain, "  Pods: %d ready, %d unready, %d Pending", w.Pods.Ready, w.Pods.Unready, w.Pods.Blocked+w.Pods.Unscheduled)
+	if w.WorstZoneLoss > 0 {
+		page.Linef(terminal.Plain, "  The loss of one zone could take %s of the ready pods.", zoneLoss(w))
+	}
+	for _, budget := range w.Budgets {
+		page.Linef(terminal.Plain, "  PDB %s allows %s now.", budget.Name, terminal.Count(budget.DisruptionsAllowed, "disruption"))
+	}
+}
+
+func (t Topology) draw(page *terminal.Page, style Style) {
+	switch c := t.Constraint; {
+	case c == nil:
+		page.Headingf("Its pods by %s", t.Key)
+	case c.Skew == nil:
+		page.Headingf("Constraint on %s (%s): it counts nothing", t.Key, c.WhenUnsatisfiable)
+	default:
+		page.Headingf("Constraint on %s (%s)", t.Key, c.WhenUnsatisfiable)
+		figures := fmt.Sprintf("Skew %d against maxSkew %d; min moves %d", *c.Skew, c.MaxSkew, *c.MinMoves)
+		if c.SchedulerSkew != nil {
+			figures += fmt.Sprintf("; the scheduler sees skew %d", *c.SchedulerSkew)
+		}
+		if t.MinDomains > 0 {
+			figures += fmt.Sprintf("; minDomains %d", t.MinDomains)
+		}
+		page.Linef(terminal.Plain, "  %s.", figures)
+	}
+	if t.Selector != "" {
+		page.Linef(terminal.Plain, "  Counts pods with %s.", t.Selector)
+	}
+	if t.Constraint != nil {
+		page.Prose("  ", "Judged on revision "+revisionList(t.Judged)+".")
+	}
+	if len(t.OtherRevisions) > 0 {
+		page.Prose("  ", "Counted apart, and no worse: "+revisionList(t.OtherRevisions)+".")
+	}
+	if len(t.Domains) == 0 {
+		page.Linef(terminal.Plain, "  No node has this label.")
+		return
+	}
+	page.Gap()
+	page.Table("  ", bars(t.Domains, style.Wide))
+	if hidden := len(t.Domains) - shownDomains; hidden > 0 && !style.Wide {
+		page.Linef(terminal.Plain, "  Those are the fullest and the emptiest; -o wide shows the other %d.", hidden)
+	}
+}
+
+func bars(domains []Domain, all bool) [][]terminal.Cell {
+	fullest := max(slices.MaxFunc(domains, func(a, b Domain) int { return a.Pods - b.Pods }).Pods, 1)
+	if len(domains) > shownDomains && !all {
+		domains = slices.SortedStableFunc(slices.Values(domains), func(a, b Domain) int { return b.Pods - a.Pods })
+		domains = slices.Delete(domains, shownDomains/2, len(domains)-shownDomains/2)
+	}
+	var rows [][]terminal.Cell
+	for _, d := range domains {
+		// Rounding up keeps one pod from looking like none.
+		length := (d.Pods*barWidth + fullest - 1) / fullest
+		bar := strings.Repeat("█", length) + strings.Repeat("·", barWidth-length)
+		rows = append(rows, terminal.Cells(d.Name, bar, d.Pods, stateCells[d.State], d.Reasons[0]))
+		for _, reason := range d.Reasons[1:] {
+			rows = append(rows, terminal.Cells("", "", "", "", reason))
+		}
+	}
+	return rows
+}
+
+func revisionList(revisions []Revision) string {
+	var names []string
+	for _, revision := range revisions {
+		names = append(names, fmt.Sprintf("%s (%s)", revision.Name, terminal.Count(revision.Pods, "pod")))
+	}
+	return terminal.Some(names)
+}

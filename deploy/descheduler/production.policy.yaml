@@ -1,0 +1,35 @@
+# A descheduler policy that mends topology spread: every namespace but the system's.
+# Review it against your cluster first: kubectl spread plan -A --policy production.policy.yaml
+apiVersion: descheduler/v1alpha2
+kind: DeschedulerPolicy
+# Set this to 20% of the pods of the smallest namespace that it covers.
+maxNoOfPodsToEvictPerNamespace: 20
+# Bounds a pass after a zone outage, when every namespace has drifted at once.
+maxNoOfPodsToEvictTotal: 200
+profiles:
+- name: production
+  pluginConfig:
+  - name: DefaultEvictor
+    args:
+      nodeFit: true
+      minReplicas: 3
+      # Honours the annotation descheduler.alpha.kubernetes.io/prefer-no-eviction.
+      noEvictionPolicy: Mandatory
+      podProtections:
+        extraEnabled: [PodsWithPVC, PodsWithoutPDB]
+  - name: RemovePodsViolatingTopologySpreadConstraint
+    args:
+      # Soft constraints are the ones that drift, and are skipped unless listed.
+      constraints: [DoNotSchedule, ScheduleAnyway]
+      # Evicts nothing while the empty zone is down or full.
+      topologyBalanceNodeFit: true
+      namespaces:
+        exclude: [kube-system, kube-public, kube-node-lease]
+      # Deployments only. A pod opts out with the label spread-exporter/rebalance: "false".
+      labelSelector:
+        matchExpressions:
+        - {key: pod-template-hash, operator: Exists}
+        - {key: spread-exporter/rebalance, operator: NotIn, values: ["false"]}
+  plugins:
+    balance:
+      enabled: [RemovePodsViolatingTopologySpreadConstraint]
