@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/eviction"
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
@@ -82,7 +83,17 @@ func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	writer{c.families, c.options, metrics}.state(c.State(0))
+	c.write(func(f *family, value int, labels []string) {
+		kind := prometheus.GaugeValue
+		if f.Type == catalog.Counter {
+			kind = prometheus.CounterValue
+		}
+		metrics <- prometheus.MustNewConstMetric(f.desc, kind, float64(value), labels...)
+	})
+}
+
+func (c *Collector) write(emit func(f *family, value int, labels []string)) {
+	(&writer{families: c.families, options: c.options, emit: emit}).state(c.State(0))
 }
 
 // State analyses the cluster, unless the latest analysis is younger than maxAge.

@@ -10,11 +10,15 @@ import (
 )
 
 // families are the metrics that are switched on.
-type families map[*catalog.Metric]family
+type families map[*catalog.Metric]*family
 
 type family struct {
-	desc *prometheus.Desc
-	kind prometheus.ValueType
+	*catalog.Metric
+	// labels are the metric's, with those that options add.
+	labels []string
+	// position is its place in the catalog.
+	position int
+	desc     *prometheus.Desc
 }
 
 func describe(options Options) (families, error) {
@@ -29,18 +33,15 @@ func describe(options Options) (families, error) {
 		}
 	}
 	described := families{}
-	for _, metric := range metrics {
+	for position, metric := range metrics {
 		if slices.Contains(options.Denylist, metric.Name) {
 			continue
 		}
-		labels, kind := metric.Labels, prometheus.GaugeValue
+		labels := metric.Labels
 		if metric == catalog.WorkloadInfo {
 			labels = slices.Concat(labels, infoLabels)
 		}
-		if metric.Type == catalog.Counter {
-			kind = prometheus.CounterValue
-		}
-		described[metric] = family{prometheus.NewDesc(metric.Name, metric.Help, labels, nil), kind}
+		described[metric] = &family{metric, labels, position, prometheus.NewDesc(metric.Name, metric.Help, labels, nil)}
 	}
 	return described, nil
 }

@@ -2,6 +2,8 @@ package collector_test
 
 import (
 	"bytes"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -9,23 +11,25 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	commonmodel "github.com/prometheus/common/model"
 
 	"github.com/spread-exporter/spread-exporter/collector"
 	"github.com/spread-exporter/spread-exporter/collector/dump"
 	"github.com/spread-exporter/spread-exporter/collector/eviction"
 	ct "github.com/spread-exporter/spread-exporter/collector/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/web"
 )
 
 // exporter is a collector whose cluster and clock a test sets.
 type exporter struct {
 	*model.Store
-	t        testing.TB
-	registry *prometheus.Registry
-	tracker  *eviction.Tracker
-	watches  []model.Watch
-	now      time.Time
+	t         testing.TB
+	registry  *prometheus.Registry
+	collector *collector.Collector
+	tracker   *eviction.Tracker
+	watches   []model.Watch
+	now       time.Time
 }
 
 func (e *exporter) Watches() []model.Watch { return e.watches }
@@ -39,6 +43,7 @@ func newExporter(t testing.TB, options collector.Options) *exporter {
 	if err != nil {
 		t.Fatal(err)
 	}
+	e.collector = c
 	e.registry.MustRegister(c)
 	return e
 }
@@ -62,19 +67,40 @@ func (e *exporter) apply(before, after model.Object) {
 func (e *exporter) text() string {
 	e.t.Helper()
 	var text strings.Builder
-	if _, err := web.WriteMetrics(&text, e.registry); err != nil {
+	if err := e.collector.WriteText(&text); err != nil {
 		e.t.Fatal(err)
 	}
 	return text.String()
 }
 
+// scrape also holds the text that is served against what a registry, with its checks, gathers.
 func (e *exporter) scrape() metrics {
 	e.t.Helper()
 	families, err := e.registry.Gather()
 	if err != nil {
 		e.t.Fatal(err)
 	}
+	parser := expfmt.NewTextParser(commonmodel.LegacyValidation)
+	parsed, err := parser.TextToMetricFamilies(strings.NewReader(e.text()))
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	if served, gathered := samples(slices.Collect(maps.Values(parsed))), samples(families); !slices.Equal(served, gathered) {
+		e.t.Fatalf("the text has\n%v\nbut the registry has\n%v", served, gathered)
+	}
 	return metrics{e.t, families, nil}
+}
+
+func samples(families []*dto.MetricFamily) []string {
+	var lines []string
+	for _, family := range families {
+		vector, _ := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, family)
+		for _, sample := range vector {
+			lines = append(lines, fmt.Sprintln(sample, family.GetType(), family.GetHelp()))
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 func scrape(t *testing.T, c *ct.Cluster) metrics {

@@ -22,7 +22,7 @@ var mayImport = map[string][]string{
 	"collector":            {"model", "catalog", "spread", "zonememory", "eviction"},
 	"collector/report":     {"model", "catalog", "spread", "eviction"},
 	"collector/plan":       {"model", "catalog", "spread", "eviction", "report"},
-	"collector/drill":      {"model", "catalog", "spread", "eviction", "report"},
+	"collector/drill":      {"model", "catalog", "spread", "eviction", "report", "plan"},
 	"collector/web":        {"model", "catalog", "spread", "eviction", "report"},
 	"rules":                {"catalog"},
 	"dashboards":           {"catalog"},

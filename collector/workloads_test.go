@@ -119,3 +119,11 @@ func TestDeniedSourceIsNotABrokenWatch(t *testing.T) {
 		absent("exporter_watch_healthy", "resource=events").want("exporter_source_available", 0, "resource=events").
 		want("exporter_watch_healthy", 1, "resource=persistentvolumes").want("exporter_source_available", 1, "resource=persistentvolumes")
 }
+
+// The API server does not validate the name and kind in an owner reference.
+func TestTextFromTheClusterStaysALabelValue(t *testing.T) {
+	const hostile = "a\"} 1\nspread_forged{x=\"\\"
+	c := threeZones()
+	c.Workload("example.com/v1", hostile, hostile, even)
+	scrape(t, c).of(hostile).want("workload_info", 1, "workload_type="+hostile)
+}

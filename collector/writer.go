@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/version"
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,27 +10,24 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 )
 
-// writer spells a State as metrics.
+// writer spells a State as samples.
 type writer struct {
 	families families
 	options  Options
-	out      chan<- prometheus.Metric
+	// emit must not keep the labels, whose memory is used again.
+	emit   func(f *family, value int, labels []string)
+	labels []string
 }
 
-func (w writer) put(metric *catalog.Metric, value int, labels ...string) {
-	family, on := w.families[metric]
-	if !on {
-		return
+// put emits a sample whose label values are those of the subject, and then more.
+func (w *writer) put(metric *catalog.Metric, value int, subject []string, more ...string) {
+	if family := w.families[metric]; family != nil {
+		w.labels = append(append(w.labels[:0], subject...), more...)
+		w.emit(family, value, w.labels)
 	}
-	sample, err := prometheus.NewConstMetric(family.desc, family.kind, float64(value), labels...)
-	if err != nil {
-		// This fails the whole scrape, which is better than one that quietly lacks a workload.
-		sample = prometheus.NewInvalidMetric(family.desc, err)
-	}
-	w.out <- sample
 }
 
-func (w writer) state(state *State) {
+func (w *writer) state(state *State) {
 	for _, workload := range state.Result.Workloads {
 		w.workload(workload)
 		for _, constraint := range workload.Constraints {
@@ -39,24 +35,23 @@ func (w writer) state(state *State) {
 		}
 	}
 	for _, zone := range state.Result.Zones {
-		w.put(catalog.ZoneNodes, zone.Up, zone.Name, catalog.NodeUp)
-		w.put(catalog.ZoneNodes, zone.Cordoned, zone.Name, catalog.NodeCordoned)
-		w.put(catalog.ZoneNodes, zone.NotReady, zone.Name, catalog.NodeNotReady)
+		w.put(catalog.ZoneNodes, zone.Up, nil, zone.Name, catalog.NodeUp)
+		w.put(catalog.ZoneNodes, zone.Cordoned, nil, zone.Name, catalog.NodeCordoned)
+		w.put(catalog.ZoneNodes, zone.NotReady, nil, zone.Name, catalog.NodeNotReady)
 	}
-	w.put(catalog.NodesWithoutZone, state.Result.NodesWithoutZone)
+	w.put(catalog.NodesWithoutZone, state.Result.NodesWithoutZone, nil)
 	for _, count := range state.Evictions {
-		w.put(count.Metric, count.Exposed, counterLabels(count.Series)...)
+		w.put(count.Metric, count.Exposed, counterLabels(count.Series))
 	}
-	w.put(catalog.BuildInfo, 1, version.Version, version.GetRevision(), version.GoVersion)
+	w.put(catalog.BuildInfo, 1, nil, version.Version, version.GetRevision(), version.GoVersion)
 	for _, watch := range state.Watches {
 		w.watch(watch)
 	}
 }
 
-func (w writer) workload(workload *spread.Workload) {
-	put := func(metric *catalog.Metric, value int, more ...string) {
-		w.put(metric, value, workloadLabels(workload.Workload, more...)...)
-	}
+func (w *writer) workload(workload *spread.Workload) {
+	subject := workloadLabels(workload.Workload)
+	put := func(metric *catalog.Metric, value int, more ...string) { w.put(metric, value, subject, more...) }
 	for _, zone := range workload.Zones {
 		put(catalog.WorkloadZonePods, zone.Pods, zone.Zone)
 		put(catalog.WorkloadZoneReadyPods, zone.Ready, zone.Zone)
@@ -88,10 +83,9 @@ func (w writer) workload(workload *spread.Workload) {
 	put(catalog.WorkloadInfo, 1, info...)
 }
 
-func (w writer) constraint(workload *spread.Workload, c *spread.Standing, zoneLabel string) {
-	put := func(metric *catalog.Metric, value int, more ...string) {
-		w.put(metric, value, append(workloadLabels(workload.Workload, c.TopologyKey, c.WhenUnsatisfiable()), more...)...)
-	}
+func (w *writer) constraint(workload *spread.Workload, c *spread.Standing, zoneLabel string) {
+	subject := workloadLabels(workload.Workload, c.TopologyKey, c.WhenUnsatisfiable())
+	put := func(metric *catalog.Metric, value int, more ...string) { w.put(metric, value, subject, more...) }
 	put(catalog.ConstraintMaxSkew, c.MaxSkew)
 	if !c.Measured {
 		return
@@ -114,13 +108,13 @@ func (w writer) constraint(workload *spread.Workload, c *spread.Standing, zoneLa
 	}
 }
 
-func (w writer) watch(watch model.Watch) {
+func (w *writer) watch(watch model.Watch) {
 	if watch.Optional {
-		w.put(catalog.SourceAvailable, oneIf(!watch.Denied), watch.Resource)
+		w.put(catalog.SourceAvailable, oneIf(!watch.Denied), nil, watch.Resource)
 	}
 	// A resource that is denied in only some namespaces can still break in the others.
 	if !watch.Denied || !watch.Healthy {
-		w.put(catalog.WatchHealthy, oneIf(watch.Healthy), watch.Resource)
+		w.put(catalog.WatchHealthy, oneIf(watch.Healthy), nil, watch.Resource)
 	}
 }
 

@@ -3,7 +3,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/promslog"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
@@ -50,8 +53,6 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -59,19 +60,17 @@ func run(args []string) error {
 		if err := source.start(ctx); err != nil {
 			return err
 		}
-		_, err := web.WriteMetrics(os.Stdout, registry)
-		return err
+		return metrics.WriteText(os.Stdout)
 	}
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return serve(ctx, f, source, metrics, registry, logger)
+	return serve(ctx, f, source, metrics, logger)
 }
 
-func serve(ctx context.Context, f *flags, source source, metrics *collector.Collector, registry prometheus.Gatherer, logger *slog.Logger) error {
+func serve(ctx context.Context, f *flags, source source, metrics *collector.Collector, logger *slog.Logger) error {
 	status := func() web.Status {
 		state := metrics.State(pageMaxAge)
 		return web.Status{Time: state.Time, Result: state.Result, Evictions: state.Evictions, Watches: state.Watches, Origin: source.origin()}
 	}
-	server := web.New(web.Options{Metrics: registry, Status: status, Profiling: f.profiling, Logger: logger})
+	server := web.New(web.Options{Metrics: withProcessMetrics(metrics.WriteText), Status: status, Profiling: f.profiling, Logger: logger})
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, f.web, f.healthAddress) })
@@ -88,4 +87,19 @@ func serve(ctx context.Context, f *flags, source source, metrics *collector.Coll
 		return nil
 	})
 	return group.Wait()
+}
+
+// withProcessMetrics follows an exposition with the usual go_* and process_* metrics.
+func withProcessMetrics(write func(io.Writer) error) func(io.Writer) error {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return func(w io.Writer) error {
+		families, err := registry.Gather()
+		err = errors.Join(err, write(w))
+		for _, family := range families {
+			_, failed := expfmt.MetricFamilyToText(w, family)
+			err = errors.Join(err, failed)
+		}
+		return err
+	}
 }

@@ -1,6 +1,8 @@
 package eviction
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
@@ -49,7 +51,7 @@ func (t *Tracker) counter(series Series, now time.Time) *counter {
 	return c
 }
 
-// Counts returns every counter, in no order, and drops those that have outlived
+// Counts returns every counter, in a fixed order, and drops those that have outlived
 // their workload, namespace or zone by an hour. Call it at least every few minutes.
 func (t *Tracker) Counts(present Presence) []Count {
 	t.mu.Lock()
@@ -87,5 +89,11 @@ func (t *Tracker) Counts(present Presence) []Count {
 		}
 		counts = append(counts, count)
 	}
+	slices.SortFunc(counts, func(a, b Count) int {
+		if order := a.Workload.Compare(b.Workload); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Metric.Name, b.Metric.Name), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Evictor, b.Evictor))
+	})
 	return counts
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,7 +58,13 @@ type Workload struct {
 
 // Compare orders workloads by namespace, name and type.
 func (w Workload) Compare(other Workload) int {
-	return cmp.Or(cmp.Compare(w.Namespace, other.Namespace), cmp.Compare(w.Name, other.Name), cmp.Compare(w.Type, other.Type))
+	switch {
+	case w.Namespace != other.Namespace:
+		return strings.Compare(w.Namespace, other.Namespace)
+	case w.Name != other.Name:
+		return strings.Compare(w.Name, other.Name)
+	}
+	return strings.Compare(w.Type, other.Type)
 }
 
 // Workload finds the workload of the template's pods, and the UID of its object.

@@ -23,12 +23,10 @@ type question struct {
 type group struct {
 	Standing
 	placement *placement
-	topology  *topology
+	*reach
 	// own are its live pods, of which the selector matches selected, and outside run on nodes without the key.
 	own, selected, outside int
 	missingLabelKey        bool
-	// keyCarried says that a node matches the pods' selector and affinity, and has the key.
-	keyCarried bool
 }
 
 func (a *analysis) groups(cohorts []*cohort) []*group {
@@ -40,7 +38,7 @@ func (a *analysis) groups(cohorts []*cohort) []*group {
 			constraint := &c.template.Constraints[i]
 			q := ask(c.template.Namespace, p, constraint)
 			g := remember(known, q, func() *group {
-				g := &group{Standing: Standing{Constraint: constraint, Template: c.template}, placement: p, topology: a.topology(q.topologyKey)}
+				g := &group{Standing: Standing{Constraint: constraint, Template: c.template}, placement: p, reach: a.reach(p, a.topology(q.topologyKey))}
 				g.Figures = remember(a.answers, q, func() *Figures { return a.measure(g) })
 				groups = append(groups, g)
 				return g
@@ -49,7 +47,6 @@ func (a *analysis) groups(cohorts []*cohort) []*group {
 		}
 	}
 	for _, g := range groups {
-		g.keyCarried = !g.placement.matching.and(a.nodes.carrying(g.TopologyKey)).empty()
 		// With no pod counted, a skew of 0 is true only of pods that wait for domains which exist.
 		waiting := g.keyCarried && g.outside == 0 && g.Usable+g.Down > 0
 		g.Measured = g.selected > 0 && (g.Pods > 0 || waiting)
@@ -87,7 +84,7 @@ func (g *group) join(c *cohort, constraint *model.Constraint) {
 
 func (a *analysis) measure(g *group) *Figures {
 	spots := a.spotsOf(g.Template.Namespace, g.Selector)
-	r := a.reach(g.placement, g.topology)
+	r := g.reach
 	f := &Figures{Usable: r.usable.count(), Down: r.down.count() + len(r.vanished)}
 
 	held := a.byDomain(g.topology, spots, a.countedNodes(g.placement, g.Constraint))
@@ -106,15 +103,15 @@ func (a *analysis) measure(g *group) *Figures {
 		f.Domains = r.list(held)
 	}
 
-	nodes := a.schedulerNodes(g.placement, g.Constraint)
-	domains := g.topology.domains(nodes)
-	seen := counts{domains: domains.count()}
-	for _, domain := range a.byDomain(g.topology, spots, nodes) {
-		seen.filled = append(seen.filled, domain.pods)
+	view := a.schedulerView(g.placement, r, g.Constraint)
+	f.SchedulerDomains, f.OffLimits = view.domains, view.offLimits
+	if g.Hard {
+		seen := counts{domains: view.domains}
+		for _, domain := range a.byDomain(g.topology, spots, view.nodes) {
+			seen.filled = append(seen.filled, domain.pods)
+		}
+		f.SchedulerSkew = seen.skew(g.MinDomains)
 	}
-	domains.drop(r.usable)
-	domains.drop(r.down)
-	f.SchedulerSkew, f.SchedulerDomains, f.OffLimits = seen.skew(g.MinDomains), seen.domains, domains.count()
 	return f
 }
 
@@ -126,25 +123,6 @@ func (a *analysis) byDomain(t *topology, spots []spot, nodes bitset) []spot {
 		}
 	}
 	return a.tally.take()
-}
-
-// list names the domains that are usable, are down or hold pods.
-func (r *reach) list(held []spot) []DomainPods {
-	domains := r.usable.or(r.down)
-	pods := make(map[int]int, len(held))
-	for _, domain := range held {
-		domains.add(domain.node)
-		pods[domain.node] = domain.pods
-	}
-	var list []DomainPods
-	for domain := range domains.all() {
-		list = append(list, DomainPods{r.topology.name(domain), pods[domain], r.state(domain)})
-	}
-	for _, zone := range r.vanished {
-		list = append(list, DomainPods{zone, 0, catalog.DomainDown})
-	}
-	slices.SortFunc(list, func(a, b DomainPods) int { return cmp.Compare(a.Domain, b.Domain) })
-	return list
 }
 
 // worstOf picks, for each topology key and mode, the group that is furthest above

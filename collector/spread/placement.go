@@ -2,6 +2,7 @@ package spread
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,6 +29,27 @@ type reach struct {
 	usable, down bitset
 	// vanished zones are down and have no node, and so no number.
 	vanished []string
+	// keyCarried says that a node matches the pods' selector and affinity, and has the key.
+	keyCarried bool
+
+	// These are worked out on first use, once for all workloads with the placement.
+	listed    []listedDomain
+	scheduler map[nodePolicies]schedulerView
+}
+
+type listedDomain struct {
+	DomainPods
+	number int
+}
+
+type nodePolicies struct {
+	honorAffinity, honorTaints bool
+}
+
+// schedulerView is the nodes that the scheduler counts for a constraint, and the number of their domains.
+type schedulerView struct {
+	nodes              bitset
+	domains, offLimits int
 }
 
 func (a *analysis) placement(rules *model.Rules) *placement {
@@ -55,8 +77,10 @@ func (a *analysis) placement(rules *model.Rules) *placement {
 
 func (a *analysis) reach(p *placement, t *topology) *reach {
 	return remember(p.reach, t, func() *reach {
-		r := &reach{topology: t, usable: t.domains(p.suited.and(a.nodes.up))}
-		r.down = t.domains(p.suited)
+		r := &reach{
+			topology: t, usable: t.domains(p.suited.and(a.nodes.up)), down: t.domains(p.suited),
+			keyCarried: !p.matching.and(a.nodes.carrying(t.key)).empty(), scheduler: map[nodePolicies]schedulerView{},
+		}
 		if t == a.zones {
 			for _, zone := range a.owedZones(p.rules) {
 				if domain := t.find(zone); domain != noDomain {
@@ -71,14 +95,33 @@ func (a *analysis) reach(p *placement, t *topology) *reach {
 	})
 }
 
-func (r *reach) state(domain int) string {
-	switch {
-	case r.usable.has(domain):
-		return catalog.DomainUsable
-	case r.down.has(domain):
-		return catalog.DomainDown
+// list names the domains that are usable, are down or hold pods, and gives the pods in each.
+func (r *reach) list(held []spot) []DomainPods {
+	if r.listed == nil {
+		for domain := range r.usable.or(r.down).all() {
+			state := catalog.DomainDown
+			if r.usable.has(domain) {
+				state = catalog.DomainUsable
+			}
+			r.listed = append(r.listed, listedDomain{DomainPods{Domain: r.topology.name(domain), State: state}, domain})
+		}
 	}
-	return catalog.DomainOffLimits
+	list := make([]DomainPods, len(r.listed), len(r.listed)+len(r.vanished))
+	for i, domain := range r.listed {
+		list[i] = domain.DomainPods
+	}
+	for _, zone := range r.vanished {
+		list = append(list, DomainPods{Domain: zone, State: catalog.DomainDown})
+	}
+	for _, domain := range held {
+		if i, ok := slices.BinarySearchFunc(r.listed, domain.node, func(d listedDomain, number int) int { return d.number - number }); ok {
+			list[i].Pods = domain.pods
+		} else {
+			list = append(list, DomainPods{r.topology.name(domain.node), domain.pods, catalog.DomainOffLimits})
+		}
+	}
+	slices.SortFunc(list, func(a, b DomainPods) int { return strings.Compare(a.Domain, b.Domain) })
+	return list
 }
 
 // owedZones are the zones that count for these rules even with no node that suits them.
@@ -112,11 +155,17 @@ func (a *analysis) countedNodes(p *placement, c *model.Constraint) bitset {
 	return a.nodes.all
 }
 
-// schedulerNodes are the nodes whose domains the scheduler counts for the constraint.
-func (a *analysis) schedulerNodes(p *placement, c *model.Constraint) bitset {
-	nodes := a.countedNodes(p, c).and(p.keyed)
-	if c.HonorTaints {
-		nodes.drop(p.repelled)
-	}
-	return nodes
+func (a *analysis) schedulerView(p *placement, r *reach, c *model.Constraint) schedulerView {
+	return remember(r.scheduler, nodePolicies{c.HonorAffinity, c.HonorTaints}, func() schedulerView {
+		view := schedulerView{nodes: a.countedNodes(p, c).and(p.keyed)}
+		if c.HonorTaints {
+			view.nodes.drop(p.repelled)
+		}
+		domains := r.topology.domains(view.nodes)
+		view.domains = domains.count()
+		domains.drop(r.usable)
+		domains.drop(r.down)
+		view.offLimits = domains.count()
+		return view
+	})
 }

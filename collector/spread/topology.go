@@ -12,18 +12,21 @@ type topology struct {
 	// solo are the nodes that are a domain by themselves, as under the hostname key.
 	solo, grouped bitset
 	members       map[int]bitset
+	// values has the name of each domain, under its number.
+	values []string
 }
 
 func newTopology(index *nodeIndex, key string) *topology {
 	t := &topology{
 		key: key, index: index, domainOf: make([]int32, len(index.nodes)),
-		solo: index.none(), members: map[int]bitset{},
+		solo: index.none(), members: map[int]bitset{}, values: make([]string, len(index.nodes)),
 	}
 	for i := range t.domainOf {
 		t.domainOf[i] = noDomain
 	}
 	for value, nodes := range index.byLabel[key] {
 		domain := nodes[0]
+		t.values[domain] = value
 		for _, node := range nodes {
 			t.domainOf[node] = int32(domain)
 		}
@@ -49,7 +52,7 @@ func (t *topology) domains(nodes bitset) bitset {
 }
 
 func (t *topology) name(domain int) string {
-	return t.index.nodes[domain].Labels[t.key]
+	return t.values[domain]
 }
 
 func (t *topology) find(name string) int {

@@ -2,6 +2,7 @@ package spread
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
@@ -63,29 +64,37 @@ func (s *subject) countZones() {
 		s.BusiestNodePods = max(s.BusiestNodePods, spot.pods)
 	}
 
-	ready := map[string]int{}
+	zones := s.zoneReach().list(s.byDomain(s.zones, spots, s.nodes.all))
+	s.Zones = make([]ZonePods, len(zones))
+	fewest, most := s.placed, 0
+	for i, zone := range zones {
+		s.Zones[i] = ZonePods{Zone: zone.Domain, Pods: zone.Pods, State: zone.State}
+		fewest, most = min(fewest, zone.Pods), max(most, zone.Pods)
+	}
+	s.ZoneSkew = max(most-fewest, 0)
+
 	for _, c := range s.cohorts {
 		for _, node := range c.readyNodes {
 			if zone := int(s.zones.domainOf[node]); zone != noDomain {
-				ready[s.zones.name(zone)]++
+				s.tally.add(zone, 1)
 			}
 		}
 	}
-	var zones counts
-	for _, zone := range s.zoneReach().list(s.byDomain(s.zones, spots, s.nodes.all)) {
-		s.Zones = append(s.Zones, ZonePods{Zone: zone.Domain, Pods: zone.Pods, Ready: ready[zone.Domain], State: zone.State})
-		zones.filled = append(zones.filled, zone.Pods)
+	for _, zone := range s.tally.take() {
+		i, _ := slices.BinarySearchFunc(s.Zones, s.zones.name(zone.node), func(z ZonePods, name string) int { return strings.Compare(z.Zone, name) })
+		s.Zones[i].Ready = zone.pods
 	}
-	s.ZoneSkew = zones.skew(0)
 }
 
 // zoneReach joins the zones of revisions whose placement rules differ.
 func (s *subject) zoneReach() *reach {
-	joined := *s.reach(s.placements[0], s.zones)
+	joined := s.reach(s.placements[0], s.zones)
 	for _, p := range s.placements[1:] {
 		r := s.reach(p, s.zones)
-		joined.usable, joined.down = joined.usable.or(r.usable), joined.down.or(r.down)
-		joined.vanished = slices.Compact(slices.Sorted(slices.Values(slices.Concat(joined.vanished, r.vanished))))
+		joined = &reach{
+			topology: s.zones, usable: joined.usable.or(r.usable), down: joined.down.or(r.down),
+			vanished: slices.Compact(slices.Sorted(slices.Values(slices.Concat(joined.vanished, r.vanished)))),
+		}
 	}
-	return &joined
+	return joined
 }

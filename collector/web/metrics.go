@@ -1,9 +1,8 @@
 package web
 
 import (
-	"bufio"
 	"bytes"
-	"compress/gzip"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -12,31 +11,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/common/expfmt"
 )
-
-// WriteMetrics writes the text exposition, or nothing if gathering fails.
-func WriteMetrics(w io.Writer, gatherer prometheus.Gatherer) (written int, err error) {
-	families, err := gatherer.Gather()
-	if err != nil {
-		return 0, err
-	}
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	for _, family := range families {
-		n, err := expfmt.MetricFamilyToText(buffered, family)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, buffered.Flush()
-}
 
 // scrapes renders one exposition at a time, and shares it among all who waited
 // for it. It is kept compressed, so a slow client holds on to little memory.
 type scrapes struct {
-	gatherer prometheus.Gatherer
-	logger   *slog.Logger
+	write  func(io.Writer) error
+	logger *slog.Logger
 
 	mu     sync.Mutex
 	latest exposition
@@ -81,13 +64,20 @@ func (s *scrapes) since(asked time.Time) (exposition, error) {
 	began := time.Now()
 	var compressed bytes.Buffer
 	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
-	size, err := WriteMetrics(writer, s.gatherer)
-	if err != nil {
+	text := countingWriter{Writer: writer}
+	if err := errors.Join(s.write(&text), writer.Close()); err != nil {
 		return exposition{}, err
 	}
-	if err := writer.Close(); err != nil {
-		return exposition{}, err
-	}
-	s.latest = exposition{began, compressed.Bytes(), size}
+	s.latest = exposition{began, compressed.Bytes(), text.size}
 	return s.latest, nil
+}
+
+type countingWriter struct {
+	io.Writer
+	size int
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.size += len(p)
+	return w.Writer.Write(p)
 }

@@ -1,4 +1,4 @@
-// Package web serves the exporter's endpoints. A gatherer and the current state
+// Package web serves the exporter's endpoints. The metrics and the current state
 // go in; /metrics, the probes and the status page come out.
 package web
 
@@ -7,6 +7,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -14,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
 )
@@ -31,7 +31,8 @@ var assets embed.FS
 
 // Options configure a Server.
 type Options struct {
-	Metrics prometheus.Gatherer
+	// Metrics writes the exposition in the text format.
+	Metrics func(io.Writer) error
 	Status  func() Status
 	// Profiling serves /debug/pprof/.
 	Profiling bool
@@ -47,7 +48,7 @@ type Server struct {
 
 // New returns a Server that is not yet listening.
 func New(options Options) *Server {
-	return &Server{options: options, scrapes: scrapes{gatherer: options.Metrics, logger: options.Logger}}
+	return &Server{options: options, scrapes: scrapes{write: options.Metrics, logger: options.Logger}}
 }
 
 // SetReady says that the first sync is done. A broken watch does not undo it,

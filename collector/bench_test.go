@@ -1,0 +1,151 @@
+package collector_test
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	ct "github.com/spread-exporter/spread-exporter/collector/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/web"
+)
+
+const benchNodes = 5000
+
+// shape is a fleet on 5,000 nodes in three zones. Every workload has a zone constraint and a budget.
+type shape struct {
+	name, kind              string
+	workloads, perNamespace int
+	pods                    func(workload int) int
+	change                  func(workload int, pod *corev1.Pod)
+}
+
+func thirty(int) int { return 30 }
+
+func nodeName(i int) string { return fmt.Sprint("node-", i%benchNodes) }
+
+// All but the first turn quadratic in a naive analysis.
+var shapes = []shape{
+	{name: "ordinary", workloads: 5000, perNamespace: 50, pods: thirty},
+	{name: "hostname constraints", workloads: 5000, perNamespace: 50, pods: thirty, change: func(_ int, p *corev1.Pod) {
+		ct.Spread(ct.Over(ct.Host), ct.Hard)(p)
+	}},
+	{name: "own affinity", workloads: 5000, perNamespace: 50, pods: thirty, change: func(w int, p *corev1.Pod) {
+		ct.Requires(ct.Host, corev1.NodeSelectorOpNotIn, nodeName(w))(p)
+	}},
+	{name: "one namespace", workloads: 5000, perNamespace: 5000, pods: thirty},
+	{name: "one workload of 20000", kind: "StatefulSet", workloads: 1, perNamespace: 1, pods: func(int) int { return 20000 }, change: func(_ int, p *corev1.Pod) {
+		ct.Label("statefulset.kubernetes.io/pod-name", p.Name)(p)
+		ct.Spread(ct.Over(ct.Host))(p)
+	}},
+	{name: "20000 small workloads", workloads: 20000, perNamespace: 50, pods: func(w int) int { return 1 + w%2 }},
+}
+
+func addNodes(e *exporter, converter *model.Converter) {
+	c := ct.New()
+	for i := range benchNodes {
+		e.apply(nil, converter.Convert(c.Node(nodeName(i), fmt.Sprint("zone-", i%3), ct.Labelled("pool", "general"), ct.Labelled(corev1.LabelOSStable, "linux"))))
+	}
+}
+
+func (s shape) workload(w int) []metav1.Object {
+	c, name, at := ct.New(), fmt.Sprint("app-", w), ct.At{}
+	c.Namespace = fmt.Sprint("team-", w/s.perNamespace)
+	for i := range s.pods(w) {
+		at[nodeName(w*30+i)]++
+	}
+	c.Workload("apps/v1", cmp.Or(s.kind, "Deployment"), name, at, ct.Spread(), func(p *corev1.Pod) {
+		if s.change != nil {
+			s.change(w, p)
+		}
+	})
+	c.Budget(name, "1", s.pods(w))
+	return c.Objects
+}
+
+// BenchmarkScrape times a whole scrape, from the request to the compressed answer.
+func BenchmarkScrape(b *testing.B) {
+	for _, s := range shapes {
+		b.Run(s.name, func(b *testing.B) {
+			var converter model.Converter
+			e := newExporter(b, collector.Options{ZoneMemory: 24 * time.Hour})
+			addNodes(e, &converter)
+			for w := range s.workloads {
+				for _, object := range s.workload(w) {
+					e.apply(nil, converter.Convert(object))
+				}
+			}
+			server := web.New(web.Options{Metrics: e.collector.WriteText})
+			server.SetReady()
+			request := httptest.NewRequest(http.MethodGet, "/metrics", nil)
+			request.Header.Set("Accept-Encoding", "gzip")
+			for b.Loop() {
+				answer := httptest.NewRecorder()
+				if server.Handler().ServeHTTP(answer, request); answer.Code != http.StatusOK {
+					b.Fatal(answer.Body)
+				}
+			}
+		})
+	}
+}
+
+func heapInUse() uint64 {
+	// Shared values are forgotten by cleanups that run between collections.
+	for range 4 {
+		runtime.GC()
+		time.Sleep(20 * time.Millisecond)
+	}
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+// Each hour 500 workloads with rules of their own come, and those of the hour before are evicted and go.
+func TestMemoryIsFlatAfterAMillionPods(t *testing.T) {
+	const hours, perHour = 100, 500
+	churn := shapes[2]
+	churn.pods = func(int) int { return 20 }
+	churn.change = func(w int, p *corev1.Pod) { ct.Tolerates(fmt.Sprint("team-", w))(p) }
+
+	var converter model.Converter
+	e := newExporter(t, collector.Options{ZoneMemory: 3 * time.Hour})
+	addNodes(e, &converter)
+	var living []model.Object
+	var early uint64
+	for hour := range hours {
+		for _, object := range living {
+			if pod, ok := object.(*model.Pod); ok {
+				pod.Disruption = "EvictionByEvictionAPI"
+			}
+			e.apply(object, nil)
+		}
+		living = nil
+		for w := range perHour {
+			for _, object := range churn.workload(hour*perHour + w) {
+				living = append(living, converter.Convert(object))
+				e.apply(nil, living[len(living)-1])
+			}
+		}
+		e.now = e.now.Add(time.Hour)
+		e.collector.State(0)
+		if hour == 10 {
+			early = heapInUse()
+		}
+	}
+	late := heapInUse()
+	t.Logf("the heap holds %d KiB after 100,000 pods, and %d KiB after a million", early>>10, late>>10)
+	if late > early+early/5 {
+		t.Error("memory grew by more than a fifth")
+	}
+	if evicted := len(e.tracker.Recent()); evicted != 20*perHour {
+		t.Errorf("the last hour had %d evictions", evicted)
+	}
+}

@@ -1,0 +1,55 @@
+package collector
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
+)
+
+// WriteText writes what Collect would give, in Prometheus's text format. A registry
+// builds, hashes and sorts a message for each series, which at 100,000 series costs
+// several times the analysis.
+func (c *Collector) WriteText(w io.Writer) error {
+	// The format wants each family in one piece, but samples come workload by workload.
+	texts := make([]familyText, len(catalog.Metrics()))
+	c.write(func(f *family, value int, labels []string) { texts[f.position].add(f, value, labels) })
+	for _, text := range texts {
+		for _, block := range text {
+			if _, err := block.WriteTo(w); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// familyText grows by blocks, since a buffer that doubles would copy megabytes.
+type familyText []*bytes.Buffer
+
+const blockSize = 32 << 10
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func (t *familyText) add(f *family, value int, labels []string) {
+	if len(*t) == 0 {
+		*t = append(*t, bytes.NewBuffer(fmt.Appendf(nil, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.Name, f.Help, f.Type)))
+	}
+	if (*t)[len(*t)-1].Available() < 1<<10 {
+		*t = append(*t, bytes.NewBuffer(make([]byte, 0, blockSize)))
+	}
+	block := (*t)[len(*t)-1]
+
+	line, separator := append(block.AvailableBuffer(), f.Name...), byte('{')
+	for i, label := range labels {
+		line = append(append(append(line, separator), f.labels[i]...), '=', '"')
+		line, separator = append(append(line, labelEscaper.Replace(label)...), '"'), ','
+	}
+	if len(labels) > 0 {
+		line = append(line, '}')
+	}
+	block.Write(append(strconv.AppendInt(append(line, ' '), int64(value), 10), '\n'))
+}
