@@ -50,9 +50,11 @@ const unreplaced = `(spread:workload_waiting_pods - spread:workload_waiting_pods
 
 var evictedPodsNotReplaced = alert{
 	Name: "SpreadEvictedPodsNotReplaced", Severity: "critical", For: 15 * time.Minute,
+	// While as many pods are ready as before, those that wait come from a scale-up or a surge.
 	// In a long drain some pod always waits, but never the same one: the queue
 	// does not grow, and is shorter than 15 minutes of evictions. That excuse ends once the alert fires.
 	Condition: unreplaced + ` > 0
+		unless on (<workload>) ` + readyPods + ` >= ignoring (state) spread:workload_ready_pods:before_eviction
 		unless (
 		  ` + unreplaced + ` <= ignoring (cause) 15 * 60 * ` + voluntaryRate + `
 		  and spread:workload_waiting_pods <= spread:workload_waiting_pods offset 5m
@@ -60,8 +62,8 @@ var evictedPodsNotReplaced = alert{
 		)`,
 	Summary:     "Pods were evicted and their replacements do not run.",
 	Description: theWorkload + " has " + theValue + " more unbound or unready pod(s) than before its pods were evicted.",
-	Meaning: "Pods were evicted, for any cause, and more pods have been unbound or unready ever since than ten minutes before. It fires until they run, however old the eviction is. " +
-		"A drain whose replacements keep becoming ready is not this, nor is a pod that was failing already.",
+	Meaning: "Pods were evicted, for any cause, and ever since, fewer pods have been ready and more have been unbound or unready than ten minutes before. It fires until they run, however old the eviction is. " +
+		"A drain whose replacements keep becoming ready is not this, nor is a scale-up or a pod that was failing already. A long rollout that keeps pods unavailable around an eviction cannot be told from it.",
 	Check: "`kubectl describe pod` on a replacement says why: no room, a hard constraint, a volume in a lost zone, an image that cannot be pulled, a failing probe.",
 	Fix:   "Stop the evictions first: suspend the descheduler or halt the drain. Then uncordon or add nodes, or mend what keeps the pods unready.",
 	Undo:  "When the pods are ready, resume the descheduler or the drain.",

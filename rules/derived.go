@@ -2,6 +2,8 @@ package rules
 
 import "github.com/spread-exporter/spread-exporter/collector/catalog"
 
+const readyPods = `spread:workload_pods{state="` + catalog.PodReady + `"}`
+
 // derivedRecords answer what people ask next. Those that are absent when all is
 // well let each alert start from a few series, not from every workload.
 var derivedRecords = []record{
@@ -35,7 +37,7 @@ var derivedRecords = []record{
 		"The share of a workload's ready pods that the loss of its worst zone would take: 0.43 for 9/8/4.",
 		`clamp_max(
 		  max by (<workload>) (` + trusted(scraped(catalog.WorkloadZoneReadyPods)) + `)
-		  / ignoring (state) spread:workload_pods{state="` + catalog.PodReady + `"},
+		  / ignoring (state) ` + readyPods + `,
 		1)`,
 	},
 	{

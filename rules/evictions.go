@@ -55,4 +55,11 @@ var evictionRecords = []record{
 		or (spread:workload_waiting_pods offset 10m and on (<workload>) spread:evictions:rate5m)
 		or (0 * sum by (<workload>) (spread:evictions:rate5m) unless on (cluster, namespace) spread:namespace_unseen offset 10m)`,
 	},
+	{
+		"spread:workload_ready_pods:before_eviction",
+		"The most ready pods in the ten minutes before an eviction, kept for as long.",
+		`(spread:workload_ready_pods:before_eviction and spread:workload_waiting_pods:before_eviction < spread:workload_waiting_pods)
+		or (spread:workload_ready_pods:before_eviction and on (cluster, namespace) spread:namespace_unseen)
+		or max by (<workload>) (max_over_time(` + readyPods + `[10m]) and on (<workload>) spread:evictions:rate5m)`,
+	},
 }

@@ -152,6 +152,11 @@ spec:
             or (spread:workload_waiting_pods:before_eviction and on (cluster, namespace) spread:namespace_unseen)
             or (spread:workload_waiting_pods offset 10m and on (cluster, namespace, workload, workload_type) spread:evictions:rate5m)
             or (0 * sum by (cluster, namespace, workload, workload_type) (spread:evictions:rate5m) unless on (cluster, namespace) spread:namespace_unseen offset 10m)
+        - record: spread:workload_ready_pods:before_eviction
+          expr: |-
+            (spread:workload_ready_pods:before_eviction and spread:workload_waiting_pods:before_eviction < spread:workload_waiting_pods)
+            or (spread:workload_ready_pods:before_eviction and on (cluster, namespace) spread:namespace_unseen)
+            or max by (cluster, namespace, workload, workload_type) (max_over_time(spread:workload_pods{state="ready"}[10m]) and on (cluster, namespace, workload, workload_type) spread:evictions:rate5m)
         - record: spread:alert_condition
           expr: |-
             spread:constraint_skew:above{topology_key!="kubernetes.io/hostname"}
@@ -229,6 +234,7 @@ spec:
         - record: spread:alert_condition
           expr: |-
             (spread:workload_waiting_pods - spread:workload_waiting_pods:before_eviction) > 0
+            unless on (cluster, namespace, workload, workload_type) spread:workload_pods{state="ready"} >= ignoring (state) spread:workload_ready_pods:before_eviction
             unless (
               (spread:workload_waiting_pods - spread:workload_waiting_pods:before_eviction) <= ignoring (cause) 15 * 60 * spread:evictions:rate5m{cause="eviction_api"}
               and spread:workload_waiting_pods <= spread:workload_waiting_pods offset 5m

@@ -12,6 +12,9 @@ const (
 // nearlyEven needs a number of moves, yet stays below the threshold of a warning.
 func nearlyEven(moves int) [3]int { return [3]int{1000 + moves, 1000, 1000 - moves} }
 
+// less is 500 ready pods less some, evenly spread.
+func less(pods int) [3]int { return [3]int{(502 - pods) / 3, (501 - pods) / 3, (500 - pods) / 3} }
+
 var evictionScenarios = []scenario{
 	{
 		name: "the descheduler loops on an even workload", minutes: 75,
@@ -46,7 +49,7 @@ var evictionScenarios = []scenario{
 		at: func(m int) []replica {
 			return pair(m, replica{cordoned: bit(m%4 != 0)},
 				// One of its pods always waits, but each runs within three minutes.
-				workload{name: "drained", zones: even, evicted: every(3, 1), unready: bit(m >= 3)},
+				workload{name: "drained", zones: less(bit(m >= 3)), evicted: every(3, 1), unready: bit(m >= 3)},
 				workload{name: "drained-and-mended", zones: even, evicted: every(3, 3), descheduled: every(3, 1)},
 				workload{name: "looping", zones: even, evicted: every(3, 3), descheduled: every(3, 3)},
 			)
@@ -76,7 +79,7 @@ var evictionScenarios = []scenario{
 		at: func(m int) []replica {
 			evicted := func(m int) int { return once(12, 10)(m) + once(45, 5)(m) }
 			return pair(m, replica{down: during(m, 20, 22) || during(m, 35, 37)},
-				workload{zones: even, evicted: evicted, unready: 1, unscheduled: 3 * bit(during(m, 12, 60))})
+				workload{zones: less(3 * bit(during(m, 12, 60))), evicted: evicted, unready: 1, unscheduled: 3 * bit(during(m, 12, 60))})
 		},
 		fires: []firing{{
 			alert: notReplaced, labels: web, from: 27, to: 59, moreLabels: deployment,
@@ -87,13 +90,20 @@ var evictionScenarios = []scenario{
 		name: "whose fault a waiting pod is", minutes: 38,
 		at: func(m int) []replica {
 			return pair(m, replica{},
-				workload{name: "node-lost", zones: even, unready: 2 * bit(during(m, 12, 17)), tainted: once(17, 2), unscheduled: 2 * bit(m >= 17)},
-				workload{name: "failing-already", zones: even, evicted: once(12, 1), unready: 1 + bit(m == 12)},
-				workload{name: "slow-to-start", zones: even, evicted: once(12, 1), unready: bit(during(m, 12, 26))},
-				workload{name: "fails-later", zones: even, evicted: once(2, 1), unready: bit(m >= 12)},
+				workload{name: "node-lost", zones: less(2 * bit(m >= 12)), unready: 2 * bit(during(m, 12, 17)), tainted: once(17, 2), unscheduled: 2 * bit(m >= 17)},
+				workload{name: "failing-already", zones: less(bit(m >= 12)), evicted: once(12, 1), unready: 1 + bit(m == 12)},
+				workload{name: "slow-to-start", zones: less(bit(during(m, 12, 26))), evicted: once(12, 1), unready: bit(during(m, 12, 26))},
+				workload{name: "fails-later", zones: less(bit(m >= 12)), evicted: once(2, 1), unready: bit(m >= 12)},
+				workload{name: "scales-up", zones: less(bit(m == 12)), evicted: once(12, 1), unscheduled: 20 * bit(m >= 12)},
+				workload{name: "grew-first", zones: less(20*bit(m < 9) + 5*bit(m >= 12)), evicted: once(12, 5), unscheduled: 5 * bit(m >= 12)},
+				workload{name: "none-left", zones: less(500 * bit(m >= 12)), evicted: once(12, 500), unscheduled: 500 * bit(m >= 12)},
 			)
 		},
-		fires:  []firing{{alert: notReplaced, labels: `namespace="shop",workload="node-lost"`, from: 34, to: 38}},
+		fires: []firing{
+			{alert: notReplaced, labels: `namespace="shop",workload="node-lost"`, from: 34, to: 38},
+			{alert: notReplaced, labels: `namespace="shop",workload="grew-first"`, from: 27, to: 38},
+			{alert: notReplaced, labels: `namespace="shop",workload="none-left"`, from: 27, to: 38},
+		},
 		spares: []string{notReplaced},
 	},
 	{

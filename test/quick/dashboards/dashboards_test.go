@@ -45,6 +45,7 @@ func decodeStrictly(content []byte) error {
 			Targets     []json.RawMessage
 		}
 	}
+	//nolint:staticcheck // Its successor is a format that Grafana 10 cannot import.
 	problems := []error{json.Unmarshal(content, &raw), realErrors(new(dashboard.Dashboard).UnmarshalJSONStrict(content))}
 	var whole struct{ Panels []json.RawMessage }
 	problems = append(problems, json.Unmarshal(content, &whole))
