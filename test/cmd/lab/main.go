@@ -1,5 +1,5 @@
-// Command lab leaves a cluster with the fleet and the exporter running on
-// loopback until it is interrupted.
+// Command lab leaves a cluster with the fleet, the exporter, Prometheus and
+// Alertmanager running on loopback until it is interrupted.
 package main
 
 import (
@@ -22,9 +22,9 @@ func main() {
 		cluster := lab.Start(t, lab.Options{})
 		t.Logf("creating 21 nodes and the fleet %v", lab.Fleet(*scale))
 		cluster.CreateFleet(*scale)
-		exporter := cluster.StartExporter()
+		exporter := cluster.StartExporter("--workload-labels=team", "--namespace-labels=team")
 		printGuide(t, cluster, exporter)
-		<-t.Context().Done()
+		monitor(t, exporter)
 	})
 }
 
