@@ -10,18 +10,16 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
 
-// analysis holds the indexes of one snapshot, and the answers that workloads share.
+// analysis holds the indexes of one snapshot.
 type analysis struct {
 	options    Options
 	nodes      *nodeIndex
 	zones      *topology
 	zoneNames  []string
-	pods       map[string]*podIndex
 	volumes    map[model.Key]*model.Volume
 	tally      tally
 	topologies map[string]*topology
 	placements map[model.Digest]*placement
-	answers    map[question]*Figures
 }
 
 func newAnalysis(nodes []*model.Node, options Options) *analysis {
@@ -29,12 +27,10 @@ func newAnalysis(nodes []*model.Node, options Options) *analysis {
 	a := &analysis{
 		options:    options,
 		nodes:      newNodeIndex(nodes, options),
-		pods:       map[string]*podIndex{},
 		volumes:    map[model.Key]*model.Volume{},
 		tally:      tally{pods: make([]int, len(nodes))},
 		topologies: map[string]*topology{},
 		placements: map[model.Digest]*placement{},
-		answers:    map[question]*Figures{},
 	}
 	a.zones = a.topology(cmp.Or(options.ZoneLabel, corev1.LabelTopologyZone))
 	return a
@@ -56,29 +52,21 @@ func Analyze(snapshot *model.Snapshot, options Options) *Result {
 		}
 	}
 
-	judged := map[model.Workload]*subject{}
-	unjudged := map[model.Workload]bool{}
+	namespaces := map[string]*namespace{}
 	for _, c := range a.gatherCohorts(snapshot.Pods) {
-		remember(a.pods, c.template.Namespace, newPodIndex).add(c)
-		name, uid := c.template.Workload(snapshot.Owners[c.template.Controller.UID])
-		if c.template.Rules == nil || len(c.live) == 0 {
-			unjudged[name] = true
-			continue
+		n := remember(namespaces, c.template.Namespace, func() *namespace { return &namespace{analysis: a} })
+		n.cohorts = append(n.cohorts, c)
+	}
+	for _, budget := range snapshot.Budgets {
+		if n := namespaces[budget.Namespace]; n != nil {
+			n.budgets = append(n.budgets, budget)
 		}
-		s := remember(judged, name, func() *subject { return &subject{analysis: a, Workload: &Workload{Workload: name}} })
-		s.cohorts = append(s.cohorts, c)
-		// Pods of a deleted workload can linger beside those of a new one with its name.
-		s.Owner = cmp.Or(s.Owner, snapshot.Owners[uid])
 	}
-	a.attachBudgets(snapshot.Budgets)
-
-	for name, s := range judged {
-		delete(unjudged, name)
-		s.judge(snapshot.Namespaces[name.Namespace])
-		result.Workloads = append(result.Workloads, s.Workload)
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		judged, unjudged := namespaces[name].judge(snapshot.Owners, snapshot.Namespaces[name])
+		result.Workloads, result.Unjudged = append(result.Workloads, judged...), append(result.Unjudged, unjudged...)
+		delete(namespaces, name)
 	}
-	slices.SortFunc(result.Workloads, func(a, b *Workload) int { return a.Compare(b.Workload) })
-	result.Unjudged = slices.SortedFunc(maps.Keys(unjudged), model.Workload.Compare)
 	result.Seen = a.seen()
 	return result
 }

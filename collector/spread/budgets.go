@@ -15,14 +15,10 @@ type budget struct {
 	unfinished int
 }
 
-func (a *analysis) attachBudgets(budgets []*model.Budget) {
-	for _, spec := range budgets {
-		index := a.pods[spec.Namespace]
-		if index == nil {
-			continue
-		}
+func (n *namespace) attachBudgets() {
+	for _, spec := range n.budgets {
 		b := &budget{Budget: spec}
-		for _, c := range index.selected(spec.Selector) {
+		for _, c := range n.pods.selected(spec.Selector) {
 			b.unfinished += len(c.live) + c.terminating
 			c.budgets = append(c.budgets, b)
 		}

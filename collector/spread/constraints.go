@@ -13,7 +13,7 @@ import (
 
 // question is everything that a constraint's figures depend on.
 type question struct {
-	namespace, topologyKey, selector string
+	topologyKey, selector            string
 	placement                        *placement
 	maxSkew, minDomains              int
 	hard, honorAffinity, honorTaints bool
@@ -29,17 +29,17 @@ type group struct {
 	missingLabelKey        bool
 }
 
-func (a *analysis) groups(cohorts []*cohort) []*group {
+func (n *namespace) groupsOf(cohorts []*cohort) []*group {
 	var groups []*group
 	known := map[question]*group{}
 	for _, c := range cohorts {
-		p := a.placement(c.template.Rules)
+		p := n.placement(c.template.Rules)
 		for i := range c.template.Constraints {
 			constraint := &c.template.Constraints[i]
-			q := ask(c.template.Namespace, p, constraint)
+			q := ask(p, constraint)
 			g := remember(known, q, func() *group {
-				g := &group{Standing: Standing{Constraint: constraint, Template: c.template}, placement: p, reach: a.reach(p, a.topology(q.topologyKey))}
-				g.Figures = remember(a.answers, q, func() *Figures { return a.measure(g) })
+				g := &group{Standing: Standing{Constraint: constraint, Template: c.template}, placement: p, reach: n.reach(p, n.topology(q.topologyKey))}
+				g.Figures = remember(n.answers, q, func() *Figures { return n.measure(g) })
 				groups = append(groups, g)
 				return g
 			})
@@ -54,9 +54,9 @@ func (a *analysis) groups(cohorts []*cohort) []*group {
 	return groups
 }
 
-func ask(namespace string, p *placement, c *model.Constraint) question {
+func ask(p *placement, c *model.Constraint) question {
 	q := question{
-		namespace: namespace, topologyKey: c.TopologyKey, placement: p, maxSkew: c.MaxSkew, minDomains: c.MinDomains,
+		topologyKey: c.TopologyKey, placement: p, maxSkew: c.MaxSkew, minDomains: c.MinDomains,
 		hard: c.Hard, honorAffinity: c.HonorAffinity, honorTaints: c.HonorTaints,
 	}
 	if c.Selector != nil {
@@ -82,12 +82,12 @@ func (g *group) join(c *cohort, constraint *model.Constraint) {
 	}
 }
 
-func (a *analysis) measure(g *group) *Figures {
-	spots := a.spotsOf(g.Template.Namespace, g.Selector)
+func (n *namespace) measure(g *group) *Figures {
+	spots := n.spotsOf(g.Selector)
 	r := g.reach
 	f := &Figures{Usable: r.usable.count(), Down: r.down.count() + len(r.vanished)}
 
-	held := a.byDomain(g.topology, spots, a.countedNodes(g.placement, g.Constraint))
+	held := n.byDomain(g.topology, spots, n.countedNodes(g.placement, g.Constraint))
 	all, usable := counts{domains: f.Usable + f.Down}, counts{domains: f.Usable}
 	for _, domain := range held {
 		f.Pods += domain.pods
@@ -103,11 +103,11 @@ func (a *analysis) measure(g *group) *Figures {
 		f.Domains = r.list(held)
 	}
 
-	view := a.schedulerView(g.placement, r, g.Constraint)
+	view := n.schedulerView(g.placement, r, g.Constraint)
 	f.SchedulerDomains, f.OffLimits = view.domains, view.offLimits
 	if g.Hard {
 		seen := counts{domains: view.domains}
-		for _, domain := range a.byDomain(g.topology, spots, view.nodes) {
+		for _, domain := range n.byDomain(g.topology, spots, view.nodes) {
 			seen.filled = append(seen.filled, domain.pods)
 		}
 		f.SchedulerSkew = seen.skew(g.MinDomains)

@@ -1,6 +1,8 @@
 package spread
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
@@ -51,7 +53,6 @@ type podIndex struct {
 	// byLabel is filled one key at a time, as selectors ask for them.
 	byLabel map[string]map[string][]*cohort
 	byKey   map[string][]*cohort
-	spots   map[string][]spot
 }
 
 // spot is a number of pods on one node.
@@ -59,15 +60,14 @@ type spot struct {
 	node, pods int
 }
 
-func newPodIndex() *podIndex {
-	return &podIndex{byLabel: map[string]map[string][]*cohort{}, byKey: map[string][]*cohort{}, spots: map[string][]spot{}}
-}
-
-func (x *podIndex) add(c *cohort) {
-	x.cohorts = append(x.cohorts, c)
-	for key := range c.labels.Set {
-		x.byKey[key] = append(x.byKey[key], c)
+func newPodIndex(cohorts []*cohort) *podIndex {
+	x := &podIndex{cohorts: cohorts, byLabel: map[string]map[string][]*cohort{}, byKey: map[string][]*cohort{}}
+	for _, c := range cohorts {
+		for key := range c.labels.Set {
+			x.byKey[key] = append(x.byKey[key], c)
+		}
 	}
+	return x
 }
 
 func (x *podIndex) withLabel(key, value string) []*cohort {
@@ -102,7 +102,7 @@ func (x *podIndex) candidates(selector *model.Selector) [][]*cohort {
 		var lists [][]*cohort
 		switch requirement.Operator() {
 		case selection.Equals, selection.In:
-			for value := range requirement.Values() {
+			for _, value := range slices.Compact(slices.Sorted(slices.Values(requirement.ValuesUnsorted()))) {
 				lists = append(lists, x.withLabel(requirement.Key(), value))
 			}
 		case selection.Exists:
@@ -119,15 +119,6 @@ func (x *podIndex) candidates(selector *model.Selector) [][]*cohort {
 		}
 	}
 	return narrowest
-}
-
-// spotsOf says where the live pods that a selector matches are.
-func (a *analysis) spotsOf(namespace string, selector *model.Selector) []spot {
-	if selector == nil {
-		return nil
-	}
-	index := a.pods[namespace]
-	return remember(index.spots, selector.Text, func() []spot { return a.spots(index.selected(selector)) })
 }
 
 func (a *analysis) spots(cohorts []*cohort) []spot {

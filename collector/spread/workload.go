@@ -9,7 +9,7 @@ import (
 
 // subject is a workload while it is being judged, with the facts that findings read.
 type subject struct {
-	*analysis
+	*namespace
 	*Workload
 	cohorts    []*cohort
 	placements []*placement
@@ -19,10 +19,10 @@ type subject struct {
 	placed, nodesUsed int
 }
 
-func (s *subject) judge(namespace *model.Namespace) {
+func (s *subject) judge(home *model.Namespace) {
 	s.Muted = s.Owner != nil && s.Owner.Muted
-	if namespace != nil {
-		s.NamespaceLabels, s.Muted = namespace.Labels, s.Muted || namespace.Muted
+	if home != nil {
+		s.NamespaceLabels, s.Muted = home.Labels, s.Muted || home.Muted
 	}
 	for _, c := range s.cohorts {
 		s.Pods = append(s.Pods, c.live...)
@@ -32,7 +32,7 @@ func (s *subject) judge(namespace *model.Namespace) {
 	}
 	s.countStates()
 	s.countZones()
-	s.groups = s.analysis.groups(s.cohorts)
+	s.groups = s.groupsOf(s.cohorts)
 	s.Constraints = worstOf(s.groups)
 	s.budgets = budgetsOf(s.cohorts)
 	for _, b := range s.budgets {
