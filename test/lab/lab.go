@@ -31,7 +31,10 @@ import (
 // busy machine must not fail a test, and a passing wait ends early anyway.
 const Patience = 4 * time.Minute
 
-const pollInterval = 250 * time.Millisecond
+const (
+	pollInterval   = 250 * time.Millisecond
+	reportInterval = 30 * time.Second
+)
 
 // T is the part of testing.TB that the lab uses.
 type T interface {
@@ -69,7 +72,7 @@ func Eventually(t T, what string, check func() error) {
 // Within polls check until it returns nil, and fails with its last error after limit.
 func Within(t T, limit time.Duration, what string, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(limit)
+	deadline, report := time.Now().Add(limit), time.Now().Add(reportInterval)
 	for {
 		err := check()
 		if err == nil {
@@ -77,6 +80,10 @@ func Within(t T, limit time.Duration, what string, check func() error) {
 		}
 		if time.Now().After(deadline) || t.Context().Err() != nil {
 			t.Fatalf("gave up waiting until %s: %v", what, err)
+		}
+		if time.Now().After(report) {
+			t.Logf("still waiting until %s: %v", what, err)
+			report = time.Now().Add(reportInterval)
 		}
 		time.Sleep(pollInterval)
 	}

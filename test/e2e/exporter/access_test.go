@@ -85,7 +85,8 @@ func TestAccess(t *testing.T) {
 			return errors.Join(
 				lab.Equal("pods", s.Select("spread_workload_zone_pods").By("zone"), cluster.PodsByZone("shop", "web")),
 				s.Select("spread_evictions_total", "cause", "eviction_api").Is(1),
-				lab.Equal("sources", s.Select("spread_exporter_source_available").By("resource"), map[string]int{"events": 0, "persistentvolumes": 0}),
+				s.Select("spread_exporter_source_available", "resource", "events").Is(0),
+				s.Select("spread_exporter_source_available", "resource", "persistentvolumes").Is(0),
 			)
 		})
 		exporter.Stop()

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,9 +15,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/test/e2e/incident"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
-
-// The release whose types decode the chart's objects; its module also holds the CRDs.
-const operatorModule = "github.com/prometheus-operator/prometheus-operator@v0.95.2"
 
 func createRestrictedNamespace(cluster *lab.Cluster, name string) {
 	cluster.CreateNamespace(name)
@@ -110,14 +106,13 @@ func TestChartInTheLab(t *testing.T) {
 	})
 }
 
-// installEverything has the API server judge every object of the chart, by the
-// operator's own CRDs, and probes an exporter that TLS and basic auth guard.
+// installEverything has the API server judge every object of the chart, and
+// probes an exporter that TLS and basic auth guard.
 func installEverything(t *testing.T, cluster *lab.Cluster) {
-	crds := filepath.Join(moduleDir(t, operatorModule), "example", "prometheus-operator-crd")
-	for _, plural := range []string{"servicemonitors", "prometheusrules"} {
-		cluster.Kubectl("create", "-f", filepath.Join(crds, "monitoring.coreos.com_"+plural+".yaml"))
-		cluster.Kubectl("wait", "--for=condition=Established", "--timeout", lab.Patience.String(), "crd/"+plural+".monitoring.coreos.com")
-	}
+	cluster.Kubectl("create", "-f", "testdata/crds.yaml")
+	lab.Eventually(t, "the CRDs are served", func() error {
+		return cluster.KubectlCommand("get", "servicemonitors,prometheusrules").Run()
+	})
 	certificate, key, err := cert.GenerateSelfSignedCertKey("spread-exporter", nil, nil)
 	lab.Must(t, err)
 	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)

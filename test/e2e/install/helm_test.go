@@ -4,7 +4,6 @@ package install_test
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -93,14 +92,4 @@ func decode[Object any](t *testing.T, document []byte) Object {
 	problems, err := strictjson.UnmarshalStrict(text, &object)
 	lab.Must(t, errors.Join(append(problems, err)...))
 	return object
-}
-
-// moduleDir downloads a Go module through the usual proxy, and returns its folder.
-func moduleDir(t *testing.T, module string) string {
-	t.Helper()
-	download := exec.Command("go", "mod", "download", "-json", module)
-	download.Dir = t.TempDir()
-	var result struct{ Dir string }
-	lab.Must(t, json.Unmarshal([]byte(lab.Run(t, download)), &result))
-	return result.Dir
 }

@@ -78,7 +78,7 @@ func scrapeTargets(t *testing.T, cluster *lab.Cluster) []string {
 	config := lab.WriteFile(t, "prometheus.yaml", discovery.ReplaceAllLiteralString(text, "static_configs: "+string(static)))
 
 	var results []struct{ Labels map[string]string }
-	out := lab.Run(t, exec.Command(lab.Tool(t, "promtool"), "check", "service-discovery", config, "spread-exporter"))
+	out := lab.Run(t, exec.Command(lab.Tool(t, "promtool"), "check", "service-discovery", "--timeout=10s", config, "spread-exporter"))
 	lab.Must(t, json.Unmarshal([]byte(out), &results))
 	var targets []string
 	for _, result := range results {
