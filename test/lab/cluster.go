@@ -176,7 +176,8 @@ func (c *Cluster) startControllers() {
 	kubeconfig := c.KubeconfigFor(c.tokens[controlPlaneUser])
 	common := []string{"--kubeconfig", kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"}
 	StartTool(c.t, "kube-scheduler", common...)
-	manager := StartTool(c.t, "kube-controller-manager", common...)
+	// A heartbeat that is late on a busy machine must not turn nodes NotReady.
+	manager := StartTool(c.t, "kube-controller-manager", append(common, "--node-monitor-grace-period=10m")...)
 
 	kwok := exec.Command(Tool(c.t, "kwok"), "--kubeconfig", kubeconfig, "--manage-all-nodes",
 		"--node-lease-duration-seconds=40", "--cidr=10.128.0.0/12")
