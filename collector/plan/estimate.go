@@ -45,14 +45,14 @@ func (p planner) estimate(plan *Plan) {
 	pods := podsByNamespace(p.Snapshot)
 	byNamespace := map[string]int{}
 	byBudget := map[*model.Budget]int{}
-	counted := map[[3]string]bool{}
+	counted := map[constraintID]bool{}
 	for _, w := range plan.passed() {
 		// A policy has one cap for all its namespaces, so the smallest sets it.
 		if limit := capFor(pods[w.Namespace], p.options.CapPercent); e.Cap == 0 || limit < e.Cap {
 			e.Cap = limit
 		}
 		// Workloads that share a constraint share its moves.
-		if id := [3]string{w.Namespace, w.drifted[0].TopologyKey, w.drifted[0].Selector.Text}; !counted[id] {
+		if id := idOf(w, w.drifted[0]); !counted[id] {
 			counted[id] = true
 			e.Evictions += w.moves()
 			byNamespace[w.Namespace] += w.moves()

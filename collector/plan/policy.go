@@ -103,7 +103,8 @@ type helmValues struct {
 func newPolicy(passed []*Workload, limit int, options Options) policyBody {
 	evictor := pluginArgs{
 		NodeFit: true, NoEvictionPolicy: "Mandatory",
-		PodProtections: &podProtections{ExtraEnabled: []string{"PodsWithPVC", "PodsWithoutPDB"}},
+		// Not PodsWithoutPDB: descheduler 0.36.0 never loads the budgets, and so would protect every pod.
+		PodProtections: &podProtections{ExtraEnabled: []string{"PodsWithPVC"}},
 	}
 	if options.EvictLocalStorage {
 		evictor.PodProtections.DefaultDisabled = []string{"PodsWithLocalStorage"}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/internal/fleet"
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/report"
@@ -69,9 +70,13 @@ func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
 	}
 
 	verdicts := New(s, options).Workloads
-	// What must be left alone is at risk from the next drift, even if it is even today.
+	// What must not be evicted is at risk from the next drift, even if it is even today.
 	for _, w := range s.Result.Workloads {
-		if reasons := neverEvict(w); len(reasons) > 0 && len(w.Pods) >= fewestReplicas && newCandidate(w) == nil {
+		reasons := neverEvict(w)
+		if w.Has(catalog.PDBMissing) {
+			reasons = append(reasons, noBudgetReason)
+		}
+		if len(reasons) > 0 && len(w.Pods) >= fewestReplicas && newCandidate(w) == nil {
 			verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: reasons})
 		}
 	}

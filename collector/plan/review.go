@@ -127,8 +127,9 @@ func (r *Review) reviewProfile(p profile) {
 	if !evictor.NodeFit {
 		r.problemf("no_node_fit", "Profile %q does not set nodeFit on %s, so it can evict a pod that fits nowhere else.", p.Name, evictorPlugin)
 	}
-	if !evictor.protects("PodsWithoutPDB") {
-		r.warnf("evicts_without_pdb", "Profile %q evicts pods that have no PDB. Add PodsWithoutPDB to podProtections.extraEnabled.", p.Name)
+	if evictor.protects("PodsWithoutPDB") {
+		r.problemf("pdb_protection", "Profile %q protects pods without a PDB. Descheduler 0.36.0 then takes every pod for one, and evicts nothing. "+
+			"Choose workloads by label instead.", p.Name)
 	}
 }
 

@@ -29,6 +29,8 @@ type room struct {
 	nodes  map[string]*nodeRoom
 	fitter *spread.Fitter
 	usable map[usableKey]map[string][]*nodeRoom
+	// kept has the size of the pods that room is set aside for, since workloads that share a constraint need it only once.
+	kept map[constraintID]amounts
 }
 
 type usableKey struct {
@@ -37,7 +39,7 @@ type usableKey struct {
 }
 
 func newRoom(snapshot *model.Snapshot, options spread.Options) *room {
-	r := &room{map[string]*nodeRoom{}, spread.NewFitter(snapshot.Nodes, options), map[usableKey]map[string][]*nodeRoom{}}
+	r := &room{map[string]*nodeRoom{}, spread.NewFitter(snapshot.Nodes, options), map[usableKey]map[string][]*nodeRoom{}, map[constraintID]amounts{}}
 	for _, node := range snapshot.Nodes {
 		r.nodes[node.Name] = &nodeRoom{node, amounts{}}
 		for name, amount := range node.Allocatable {
@@ -90,6 +92,10 @@ func (r *room) claim(w *Workload, keep bool) (reasons []Reason) {
 		return nil
 	}
 	size := largestRequests(w.subject.Pods)
+	id := idOf(w, w.drifted[0])
+	if maps.Equal(r.kept[id], size) {
+		return nil
+	}
 	taken := map[*nodeRoom]int{}
 	for _, s := range w.drifted {
 		// One move can serve several constraints, so each may count on the same room.
@@ -101,12 +107,13 @@ func (r *room) claim(w *Workload, keep bool) (reasons []Reason) {
 				taken[node], left = max(taken[node], n), left-n
 			}
 			if left > 0 {
-				reasons = append(reasons, reasonf("no_room", "There is room in %s for %d of the %s that must move there (each asks for %s). Add nodes first.",
-					t.name, t.pods-left, terminal.Count(t.pods, "pod"), size))
+				reasons = append(reasons, reasonf("no_room", "%s must move to %s, which has room for %d. Each asks for %s. Add nodes first.",
+					terminal.Count(t.pods, "pod"), t.name, t.pods-left, size))
 			}
 		}
 	}
 	if keep && len(reasons) == 0 {
+		r.kept[id] = size
 		for node, pods := range taken {
 			for name, amount := range size {
 				node.free[name] -= int64(pods) * amount

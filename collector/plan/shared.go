@@ -11,6 +11,15 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 )
 
+// constraintID is equal for constraints that count the same pods over the same key.
+type constraintID struct {
+	namespace, topologyKey, selector string
+}
+
+func idOf(w *Workload, s *spread.Standing) constraintID {
+	return constraintID{w.Namespace, s.TopologyKey, s.Selector.Text}
+}
+
 // sharing is the workloads whose pods one constraint counts.
 type sharing struct {
 	standing *spread.Standing
@@ -51,13 +60,13 @@ func (p planner) reconcile(workloads []*Workload) {
 }
 
 func (p planner) sharings(workloads []*Workload) (sharings []*sharing) {
-	known := map[[3]string]*sharing{}
+	known := map[constraintID]*sharing{}
 	for _, w := range workloads {
 		if w.Verdict != Rebalance {
 			continue
 		}
 		for _, s := range w.drifted {
-			id := [3]string{w.Namespace, s.TopologyKey, s.Selector.Text}
+			id := idOf(w, s)
 			if known[id] == nil {
 				known[id] = &sharing{standing: s, cohorts: p.index.Selected(w.Namespace, s.Selector.Requirements)}
 				sharings = append(sharings, known[id])

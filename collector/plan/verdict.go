@@ -20,7 +20,10 @@ const (
 	criticalPriority = 2_000_000_000
 )
 
-var batchReason = Reason{"batch", "Its pods run to completion, and an eviction would throw their work away."}
+var (
+	batchReason    = Reason{"batch", "Its pods run to completion, and an eviction would throw their work away."}
+	noBudgetReason = Reason{catalog.PDBMissing.Name, "No PodDisruptionBudget limits how many of its pods go at once."}
+)
 
 func isBatch(pod *model.Pod) bool { return pod.Detail.Batch }
 
@@ -90,6 +93,11 @@ func constraintObstacles(w *Workload) (reasons []Reason) {
 		}
 	}
 	var down []string
+	for _, zone := range w.subject.Zones {
+		if zone.State == catalog.DomainDown {
+			down = append(down, zone.Zone)
+		}
+	}
 	for _, s := range w.subject.Constraints {
 		for _, domain := range s.Domains {
 			if domain.State == catalog.DomainDown && !slices.Contains(down, domain.Domain) {
@@ -102,7 +110,7 @@ func constraintObstacles(w *Workload) (reasons []Reason) {
 		reasons = append(reasons, reasonf("no_constraint",
 			"Its zone skew is %d, but it has no zone constraint for the descheduler to act on. Add one; explain shows it.", w.subject.ZoneSkew))
 	case len(down) > 0:
-		reasons = append(reasons, reasonf("domain_down", "No node is up for it in %s, so evicted pods would land where they came from.", terminal.Some(down)))
+		reasons = append(reasons, reasonf("domain_down", "No node is up for it in %s, so no pod can move there. Wait until it is back.", terminal.Some(down)))
 	case len(w.drifted) > 0 && w.moves() == 0:
 		reasons = append(reasons, reasonf("no_move_helps", "The usable domains are already even. The skew comes from domains that are down or missing."))
 	}
@@ -111,7 +119,7 @@ func constraintObstacles(w *Workload) (reasons []Reason) {
 
 func budgetObstacles(w *spread.Workload) (reasons []Reason) {
 	if w.Has(catalog.PDBMissing) {
-		return []Reason{reasonf(catalog.PDBMissing.Name, "No PodDisruptionBudget limits how many of its pods go at once.")}
+		return []Reason{noBudgetReason}
 	}
 	for _, finding := range []*catalog.Finding{catalog.PDBOverlap, catalog.PDBNeverAllows, catalog.PDBRoundsUp, catalog.PDBSyncFailed} {
 		if w.Has(finding) {

@@ -14,7 +14,8 @@ profiles:
       # Honours the annotation descheduler.alpha.kubernetes.io/prefer-no-eviction.
       noEvictionPolicy: Mandatory
       podProtections:
-        extraEnabled: [PodsWithPVC, PodsWithoutPDB]
+        # Do not add PodsWithoutPDB: with it, descheduler 0.36.0 evicts nothing at all.
+        extraEnabled: [PodsWithPVC]
   - name: RemovePodsViolatingTopologySpreadConstraint
     args:
       # Soft constraints are the ones that drift, and are skipped unless listed.

@@ -19,7 +19,8 @@ deschedulerPolicy:
         # Honours the annotation descheduler.alpha.kubernetes.io/prefer-no-eviction.
         noEvictionPolicy: Mandatory
         podProtections:
-          extraEnabled: [PodsWithPVC, PodsWithoutPDB]
+          # Do not add PodsWithoutPDB: with it, descheduler 0.36.0 evicts nothing at all.
+          extraEnabled: [PodsWithPVC]
     - name: RemovePodsViolatingTopologySpreadConstraint
       args:
         # Soft constraints are the ones that drift, and are skipped unless listed.
@@ -28,11 +29,10 @@ deschedulerPolicy:
         topologyBalanceNodeFit: true
         namespaces:
           exclude: [kube-system, kube-public, kube-node-lease]
-        # Deployments only. A pod opts out with the label spread-exporter/rebalance: "false".
+        # A workload opts in with this label on its pod template, once it has a PDB.
         labelSelector:
-          matchExpressions:
-          - {key: pod-template-hash, operator: Exists}
-          - {key: spread-exporter/rebalance, operator: NotIn, values: ["false"]}
+          matchLabels:
+            spread-exporter/rebalance: "true"
     plugins:
       balance:
         enabled: [RemovePodsViolatingTopologySpreadConstraint]
