@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,9 +56,7 @@ still to be placed, or the cluster could not be read.`,
 		}
 		selection := v.look()
 		if *wait {
-			if selection, err = v.awaitSettled(cmd.Context(), *timeout); err != nil {
-				return err
-			}
+			selection = v.awaitSettled(*timeout)
 		}
 		broken, denied := v.troubles()
 		if len(broken) > 0 {
@@ -79,7 +76,7 @@ still to be placed, or the cluster could not be read.`,
 }
 
 // awaitSettled returns the cluster once it has settled, or as it is when time runs out.
-func (v *view) awaitSettled(ctx context.Context, timeout time.Duration) (*report.Selection, error) {
+func (v *view) awaitSettled(timeout time.Duration) *report.Selection {
 	deadline := time.Now().Add(timeout)
 	var said time.Time
 	// One calm look is not enough, as one watch can be a moment ahead of another.
@@ -94,21 +91,17 @@ func (v *view) awaitSettled(ctx context.Context, timeout time.Duration) (*report
 		}
 		switch {
 		case calm == 2:
-			return selection, nil
+			return selection
 		case time.Now().After(deadline):
 			notef("Gave up waiting after %s.", timeout)
-			return selection, nil
+			return selection
 		case len(waits) > 0 && time.Since(said) > progressInterval:
 			if said = time.Now(); len(waits) > 1 {
 				waits[0] += fmt.Sprintf(" (and %d more)", len(waits)-1)
 			}
 			notef("Waiting for %s", waits[0])
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pollInterval):
-		}
+		time.Sleep(pollInterval)
 	}
 }
 

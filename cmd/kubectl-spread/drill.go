@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -85,8 +86,6 @@ earlier, was interrupted, or its watch had a gap.`,
 }
 
 func (d *drillRun) watch(ctx context.Context, source *source, names []string) (*drill.Record, error) {
-	// Ctrl-C also ends a pipe's reader, and writing to it must not end this before the record is saved.
-	signal.Ignore(syscall.SIGPIPE)
 	d.options.ZoneLabel = source.analysis.ZoneLabel
 	recorder := drill.NewRecorder(d.options)
 	v, err := source.open(ctx, names, reading{observer: recorder})
@@ -104,6 +103,8 @@ func (d *drillRun) watch(ctx context.Context, source *source, names []string) (*
 	if d.path == "" {
 		d.path = time.Now().UTC().Format("drill-20060102-150405.json")
 	}
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
 	file, err := drill.Create(d.path, recorder.Record(drill.Running))
 	if err != nil {
 		return nil, err
@@ -120,6 +121,17 @@ func (d *drillRun) watch(ctx context.Context, source *source, names []string) (*
 	}
 	notef("Saved the record to %s.", d.path)
 	return record, nil
+}
+
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	// Ctrl-C also ends a pipe's reader, and writing to it must not end this before the record is saved.
+	signal.Ignore(syscall.SIGPIPE)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Under nohup, a drill must outlive its terminal.
+	if !signal.Ignored(syscall.SIGHUP) {
+		endings = append(endings, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(ctx, endings...)
 }
 
 func (d *drillRun) follow(ctx context.Context, v *view, recorder *drill.Recorder, file *drill.File) drill.Outcome {

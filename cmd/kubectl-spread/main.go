@@ -3,14 +3,11 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/prometheus/common/version"
 	"github.com/spf13/cobra"
@@ -32,23 +29,15 @@ func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
 	buildinfo.Fill()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A second interrupt ends the process at once, such as while it waits for standard input.
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })
 	root := newRoot()
 	// kubectl completes a plugin's arguments by running a program of this name.
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	}
-	err := root.ExecuteContext(ctx)
-	stop()
-
+	err := root.Execute()
 	var code exitCode
 	if err != nil && !errors.As(err, &code) {
 		code = exitUnknown
-		if errors.Is(err, context.Canceled) {
-			err = errors.New("interrupted")
-		}
 		for line := range strings.SplitSeq("error: "+err.Error(), "\n") {
 			notef("%s", line)
 		}

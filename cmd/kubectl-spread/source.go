@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -92,8 +93,10 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	if err != nil {
 		return nil, err
 	}
-	v := &view{filter: filter, analysis: s.analysis, memory: zonememory.New(zoneMemory)}
-	v.analysis.ExpectedZones, v.analysis.PassingTaints = tidy(s.analysis.ExpectedZones), tidy(s.analysis.PassingTaints)
+	v := &view{filter: filter, memory: zonememory.New(zoneMemory)}
+	if v.analysis, err = checked(s.analysis); err != nil {
+		return nil, err
+	}
 	var scope model.Scope
 	if filter.Namespace != "" && !r.everyNamespace {
 		scope.Only = []string{filter.Namespace}
@@ -130,6 +133,29 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	}
 	v.data = live
 	return v, live.Start(ctx)
+}
+
+// checked refuses what no cluster could hold, which would otherwise match nothing in silence.
+func checked(o spread.Options) (spread.Options, error) {
+	o.ExpectedZones, o.PassingTaints = tidy(o.ExpectedZones), tidy(o.PassingTaints)
+	var faults []error
+	note := func(flag, value string, reasons []string) {
+		if len(reasons) > 0 {
+			faults = append(faults, fmt.Errorf("--%s: %q is not valid: %s", flag, value, reasons[0]))
+		}
+	}
+	note("zone-label", o.ZoneLabel, validation.IsQualifiedName(o.ZoneLabel))
+	for _, zone := range o.ExpectedZones {
+		note("expected-zones", zone, validation.IsValidLabelValue(zone))
+	}
+	for _, pattern := range o.PassingTaints {
+		key, open := strings.CutSuffix(pattern, "*")
+		if open {
+			key += "x"
+		}
+		note("passing-taints", pattern, validation.IsQualifiedName(key))
+	}
+	return o, errors.Join(faults...)
 }
 
 // tidy forgives the spaces and empty entries of a list typed by hand.

@@ -189,7 +189,7 @@ func (e explainer) healing() []string {
 	switch {
 	case len(down) > 0:
 		return []string{
-			fmt.Sprintf("Not while %s is down: no pod can go there, and evicting would not help.", terminal.Some(down)),
+			fmt.Sprintf("Not while %s is down: no pod can go there, so evicting cannot mend it either.", terminal.Some(down)),
 			"Once it is back: " + e.newPods(worst),
 		}
 	case worst.MinMoves == 0:

@@ -37,7 +37,8 @@ func (e Explanation) Text(style Style) string {
 		page.Prose("    ", pending.Message)
 		if pending.Blocked {
 			page.Prose("    ", "A DoNotSchedule constraint admits a pod only where that keeps the scheduler's skew within maxSkew. "+
-				"By default the scheduler counts cordoned and tainted nodes too, so a domain that takes no pod holds the others back.")
+				"By default the scheduler counts cordoned and tainted nodes too, so a domain that takes no pod holds the others back. "+
+				"With nodeTaintsPolicy: Honor it leaves them out; with whenUnsatisfiable: ScheduleAnyway it places the pod regardless.")
 		}
 	}
 	for _, fix := range e.Fixes {

@@ -91,6 +91,9 @@ func tableRow(w Workload, zones []Zone, zoneLabel string, style Style) []termina
 	if w.Pods.Blocked > 0 {
 		findings = append(findings, fmt.Sprintf("(%s blocked)", terminal.Count(w.Pods.Blocked, "pod")))
 	}
+	if w.Pods.Unscheduled > 0 {
+		findings = append(findings, fmt.Sprintf("(%s unscheduled)", terminal.Count(w.Pods.Unscheduled, "pod")))
+	}
 	return append(row, terminal.Cell{Text: commas(findings)})
 }
 
