@@ -29,6 +29,7 @@ func repositoryOutputs() []output {
 		output{"dashboards/rebalancing.json", dashboards.Rebalancing},
 		output{"docs/alerts.md", rules.Reference},
 		output{"docs/metrics.md", metricsReference},
+		output{"docs/exporter.md", exporterReference},
 	)
 }
 

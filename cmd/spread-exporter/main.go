@@ -20,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/spread-exporter/spread-exporter/cmd/internal/buildinfo"
+	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
 	"github.com/spread-exporter/spread-exporter/collector"
 	"github.com/spread-exporter/spread-exporter/collector/eviction"
 	"github.com/spread-exporter/spread-exporter/collector/web"
@@ -37,26 +38,26 @@ func main() {
 }
 
 func run(args []string) error {
-	f, err := parseFlags(args)
+	f, err := exporterflags.Parse(args)
 	if err != nil {
 		return err
 	}
-	logger := promslog.New(&f.log)
+	logger := promslog.New(&f.Log)
 	klog.SetSlogLogger(logger)
 
-	tracker := eviction.NewTracker(eviction.Options{ZoneLabel: f.collector.Analysis.ZoneLabel, LeadIn: f.leadIn})
+	tracker := eviction.NewTracker(eviction.Options{ZoneLabel: f.Collector.Analysis.ZoneLabel, LeadIn: f.LeadIn})
 	source, err := openSource(f, tracker, os.Stdin, logger)
 	if err != nil {
 		return err
 	}
-	metrics, err := collector.New(source, tracker, f.collector)
+	metrics, err := collector.New(source, tracker, f.Collector)
 	if err != nil {
 		return err
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if f.once {
+	if f.Once {
 		if err := source.start(ctx); err != nil {
 			return err
 		}
@@ -65,15 +66,15 @@ func run(args []string) error {
 	return serve(ctx, f, source, metrics, logger)
 }
 
-func serve(ctx context.Context, f *flags, source source, metrics *collector.Collector, logger *slog.Logger) error {
+func serve(ctx context.Context, f *exporterflags.Flags, source source, metrics *collector.Collector, logger *slog.Logger) error {
 	status := func() web.Status {
 		state := metrics.State(pageMaxAge)
 		return web.Status{Time: state.Time, Result: state.Result, Evictions: state.Evictions, Watches: state.Watches, Origin: source.origin()}
 	}
-	server := web.New(web.Options{Metrics: withProcessMetrics(metrics.WriteText), Status: status, Profiling: f.profiling, Logger: logger})
+	server := web.New(web.Options{Metrics: withProcessMetrics(metrics.WriteText), Status: status, Profiling: f.Profiling, Logger: logger})
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return server.Serve(ctx, f.web, f.healthAddress) })
+	group.Go(func() error { return server.Serve(ctx, f.Web, f.HealthAddress) })
 	group.Go(func() error {
 		// Being stopped during the first read is no failure.
 		if err := source.start(ctx); ctx.Err() != nil {

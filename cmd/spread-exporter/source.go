@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/common/version"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
 	"github.com/spread-exporter/spread-exporter/collector"
 	"github.com/spread-exporter/spread-exporter/collector/cluster"
 	"github.com/spread-exporter/spread-exporter/collector/demo"
@@ -29,20 +30,20 @@ type source struct {
 	origin func() web.Origin
 }
 
-func openSource(f *flags, tracker *eviction.Tracker, stdin io.Reader, logger *slog.Logger) (source, error) {
+func openSource(f *exporterflags.Flags, tracker *eviction.Tracker, stdin io.Reader, logger *slog.Logger) (source, error) {
 	switch {
-	case f.demo:
+	case f.Demo:
 		return openDemo(f, tracker, logger)
-	case f.fromFile != "":
+	case f.FromFile != "":
 		return openDump(f, stdin, logger)
 	}
 	return openCluster(f, tracker, logger)
 }
 
-func openCluster(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
+func openCluster(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
 	search := clientcmd.NewDefaultClientConfigLoadingRules()
-	search.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(search, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	search.ExplicitPath = f.Kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(search, &clientcmd.ConfigOverrides{CurrentContext: f.Context}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return source{}, errors.New("found no kubeconfig with a current context, and this is not a pod; " +
 			"pass --kubeconfig or set KUBECONFIG, read a dump with --from-file, or try --demo")
@@ -50,7 +51,7 @@ func openCluster(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (sour
 		return source{}, fmt.Errorf("cannot load the kubeconfig: %w", err)
 	}
 	config.UserAgent = "spread-exporter/" + version.Version
-	live, err := cluster.New(config, cluster.Options{Scope: f.scope, WorkloadResources: f.workloadResources, Observer: tracker, Logger: logger})
+	live, err := cluster.New(config, cluster.Options{Scope: f.Scope, WorkloadResources: f.WorkloadResources, Observer: tracker, Logger: logger})
 	if err != nil {
 		return source{}, err
 	}
@@ -61,31 +62,31 @@ func openCluster(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (sour
 	return source{live, start, func() web.Origin { return web.Origin{} }}, nil
 }
 
-func openDump(f *flags, stdin io.Reader, logger *slog.Logger) (source, error) {
-	saved, err := dump.Open(f.fromFile, stdin, dump.Options{Scope: f.scope})
+func openDump(f *exporterflags.Flags, stdin io.Reader, logger *slog.Logger) (source, error) {
+	saved, err := dump.Open(f.FromFile, stdin, dump.Options{Scope: f.Scope})
 	if err != nil {
 		return source{}, err
 	}
 	for _, warning := range saved.Warnings {
 		logger.Warn(warning, "dump_with", dump.Command)
 	}
-	return source{saved, func(context.Context) error { return nil }, func() web.Origin { return web.Origin{File: f.fromFile} }}, nil
+	return source{saved, func(context.Context) error { return nil }, func() web.Origin { return web.Origin{File: f.FromFile} }}, nil
 }
 
-func openDemo(f *flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
+func openDemo(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog.Logger) (source, error) {
 	replay, err := demo.New(tracker)
 	if err != nil {
 		return source{}, err
 	}
 	start := func(ctx context.Context) error {
 		const notice = "This is a replay of a recorded zone incident, not a live cluster."
-		if f.once {
+		if f.Once {
 			logger.Info(notice)
 			for replay.Advance() {
 			}
 			return nil
 		}
-		fmt.Printf("%s\nOpen http://%s/ to watch it. Ctrl-C stops it.\n", notice, (*f.web.WebListenAddresses)[0])
+		fmt.Printf("%s\nOpen http://%s/ to watch it. Ctrl-C stops it.\n", notice, (*f.Web.WebListenAddresses)[0])
 		go replay.Run(ctx)
 		return nil
 	}

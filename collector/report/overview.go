@@ -17,7 +17,7 @@ type Status string
 const (
 	// Drifted workloads have a constraint whose skew is above its maxSkew.
 	Drifted Status = "drifted"
-	// Attention workloads have a finding, or pods that spread keeps Pending.
+	// Attention workloads have a finding, or pods that have no node.
 	Attention Status = "attention"
 	// OK workloads have neither.
 	OK Status = "ok"
@@ -148,7 +148,7 @@ func NewWorkload(w *spread.Workload) Workload {
 	}
 	if row.Excess() > 0 {
 		row.Status = Drifted
-	} else if len(row.Findings) > 0 || w.Blocked > 0 {
+	} else if len(row.Findings) > 0 || w.Blocked+w.Unscheduled > 0 {
 		row.Status = Attention
 	}
 	return row

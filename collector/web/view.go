@@ -228,7 +228,7 @@ func (r row) Advice() string {
 	case moves == 0:
 		return "Above maxSkew, with nowhere to move pods yet"
 	default:
-		return "Above maxSkew: moving at least " + countOf(moves, "pod") + " would mend it"
+		return "Above maxSkew: at least " + countOf(moves, "pod") + " must move"
 	}
 }
 

@@ -156,12 +156,14 @@ func TestPageGivesNoFalseAllClear(t *testing.T) {
 	}
 	stale := statusOf(fleet(1))
 	stale.Watches = []model.Watch{{Resource: "pods"}}
-	zoneDown, countsNothing := fleet(1), fleet(0)
+	zoneDown, countsNothing, unscheduled := fleet(1), fleet(0), fleet(0)
+	unscheduled.Deployment("web", ct.At{ct.Pending: 1}, ct.Because("Insufficient cpu"))
 	zoneDown.Zones("d", 1, ct.Cordoned)
 	countsNothing.Deployment("web", ct.At{"a": 1}, ct.Spread(ct.Counting(nil)))
 	for want, status := range map[string]Status{
 		"last known figures": stale, "No workloads to judge": statusOf(fleet(0)),
-		"No node is up in": statusOf(zoneDown), "selector misses its own pods": statusOf(countsNothing),
+		"waiting for a node": statusOf(unscheduled),
+		"No node is up in":   statusOf(zoneDown), "selector misses its own pods": statusOf(countsNothing),
 	} {
 		if page := pageOf(t, status, ""); strings.Contains(page, allClear) || !strings.Contains(page, want) {
 			t.Errorf("want %q and no all-clear in\n%s", want, page)

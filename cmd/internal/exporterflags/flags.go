@@ -1,0 +1,132 @@
+// Package exporterflags declares the exporter's flags, for the command and for
+// the page that lists them. Arguments go in; checked settings come out.
+package exporterflags
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/spread-exporter/spread-exporter/collector"
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+const defaultAddress = ":19737"
+
+// Flags are the exporter's settings.
+type Flags struct {
+	Kubeconfig, Context string
+	FromFile            string
+	Once, Demo          bool
+
+	Scope             model.Scope
+	WorkloadResources []schema.GroupVersionResource
+	Collector         collector.Options
+	LeadIn            time.Duration
+
+	Web           *toolkit.FlagConfig
+	HealthAddress string
+	Profiling     bool
+	Log           promslog.Config
+
+	resources             []string
+	leadInSet, addressSet bool
+}
+
+func (f *Flags) declare() *kingpin.Application {
+	analysis := &f.Collector.Analysis
+	app := kingpin.New("spread-exporter", "Exports how Kubernetes workloads are spread over zones, and when they have drifted.")
+	app.Version(version.Print("spread-exporter")).HelpFlag.Short('h')
+
+	app.Flag("kubeconfig", "Kubeconfig file. By default it is found as kubectl does, or the pod's service account is used.").
+		PlaceHolder("FILE").StringVar(&f.Kubeconfig)
+	app.Flag("context", "Kubeconfig context.").PlaceHolder("NAME").StringVar(&f.Context)
+	app.Flag("from-file", "Read a saved dump and not a cluster; - is standard input.").PlaceHolder("FILE").StringVar(&f.FromFile)
+	app.Flag("demo", "Replay a recorded zone incident on loopback, with no cluster.").BoolVar(&f.Demo)
+	app.Flag("once", "Print the metrics and exit.").BoolVar(&f.Once)
+
+	listFlag(app, "namespaces", "Read only these namespaces.", &f.Scope.Only, validation.IsDNS1123Label)
+	listFlag(app, "namespaces-denylist", "Leave out these namespaces.", &f.Scope.Except, validation.IsDNS1123Label)
+	app.Flag("zone-label", "Node label that names the zone.").Default(corev1.LabelTopologyZone).StringVar(&analysis.ZoneLabel)
+	listFlag(app, "expected-zones", "Zones that count even with no nodes. Replaces --zone-memory.", &analysis.ExpectedZones, validation.IsValidLabelValue)
+	durationFlag(app, "zone-memory", "How long a zone that lost its nodes still counts, as down.", "24h", &f.Collector.ZoneMemory)
+	listFlag(app, "passing-taints", "More taint keys that mark a node's condition and not its purpose. A trailing * matches any ending.",
+		&analysis.PassingTaints, taintPattern)
+	durationFlag(app, "counter-lead-in", "How long a new counter reads 0. Keep it above two scrape intervals.", "2m", &f.LeadIn).
+		IsSetByUser(&f.leadInSet)
+	listFlag(app, "workload-labels", "Workload labels to export on spread_workload_info.", &f.Collector.WorkloadLabels, validation.IsQualifiedName)
+	listFlag(app, "namespace-labels", "Namespace labels to export on spread_workload_info.", &f.Collector.NamespaceLabels, validation.IsQualifiedName)
+	listFlag(app, "workload-resources", "Custom workload kinds whose own labels and mute annotation are read, as in rollouts.v1alpha1.argoproj.io.",
+		&f.resources, qualifiedResource)
+	listFlag(app, "metrics-denylist", "Metric families to leave out.", &f.Collector.Denylist, func(string) []string { return nil })
+
+	f.Web = kingpinflag.AddFlags(app, defaultAddress)
+	app.GetFlag("web.listen-address").Help("Address of the metrics and the status page. May be repeated.").IsSetByUser(&f.addressSet)
+	app.GetFlag("web.config.file").Help("File that switches on TLS or basic auth, in exporter-toolkit's format.").PlaceHolder("FILE")
+	app.Flag("web.health-address", "Also serve /healthz and /readyz here, with no TLS or password.").PlaceHolder("ADDRESS").StringVar(&f.HealthAddress)
+	app.Flag("web.enable-pprof", "Serve profiles under /debug/pprof/.").BoolVar(&f.Profiling)
+	promslogflag.AddFlags(app, &f.Log)
+	return app
+}
+
+// List describes the flags that every platform has.
+func List() []*kingpin.FlagModel {
+	return slices.DeleteFunc(new(Flags).declare().Model().Flags, func(flag *kingpin.FlagModel) bool {
+		return flag.Hidden || flag.Name == "help" || flag.Name == "web.systemd-socket"
+	})
+}
+
+// Parse reads the arguments. For --help and --version it prints and exits.
+func Parse(args []string) (*Flags, error) {
+	var f Flags
+	if _, err := f.declare().Parse(attachStdin(args)); err != nil {
+		return nil, fmt.Errorf("%w; try --help", err)
+	}
+	for _, resource := range f.resources {
+		gvr, _ := schema.ParseResourceArg(resource)
+		f.WorkloadResources = append(f.WorkloadResources, *gvr)
+	}
+	if f.Demo && !f.leadInSet {
+		// One showing is shorter than the usual lead-in.
+		f.LeadIn = 0
+	}
+	if f.Demo && !f.addressSet {
+		*f.Web.WebListenAddresses = []string{"127.0.0.1" + defaultAddress}
+	}
+	return &f, f.check()
+}
+
+func (f *Flags) check() error {
+	cluster := f.Kubeconfig != "" || f.Context != ""
+	switch {
+	case f.Demo && f.FromFile != "", cluster && (f.Demo || f.FromFile != ""):
+		return errors.New("choose one source: a cluster (--kubeconfig, --context), --from-file or --demo")
+	case f.Demo && len(f.Scope.Only)+len(f.Scope.Except) > 0:
+		return errors.New("--demo replays every namespace; filter on the status page")
+	case len(f.Scope.Only) > 0 && !slices.ContainsFunc(f.Scope.Only, f.Scope.Includes):
+		return errors.New("--namespaces-denylist leaves out every one of --namespaces")
+	}
+	if faults := validation.IsQualifiedName(f.Collector.Analysis.ZoneLabel); len(faults) > 0 {
+		return fmt.Errorf("--zone-label: %q is not a label key: %s", f.Collector.Analysis.ZoneLabel, faults[0])
+	}
+	return nil
+}
+
+// attachStdin lets "--from-file -" through; kingpin would take the dash for a flag.
+func attachStdin(args []string) []string {
+	if i := slices.Index(args, "--from-file"); i >= 0 && i+1 < len(args) && args[i+1] == "-" {
+		return slices.Replace(slices.Clone(args), i, i+2, "--from-file=-")
+	}
+	return args
+}
