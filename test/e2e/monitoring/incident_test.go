@@ -86,7 +86,7 @@ func start(t *testing.T) *incident {
 	i.cluster.Create(lab.Deployment(mutedNamespace, mutedWorkload, 12))
 	i.cluster.Settle()
 
-	flags := []string{"--workload-labels=team", "--namespace-labels=team", "--counter-lead-in=10s"}
+	flags := []string{"--workload-labels=team", "--namespace-labels=team", "--counter-lead-in=20s"}
 	i.survivor, i.crashed = i.cluster.StartExporter(flags...), i.cluster.StartExporter(flags...)
 	i.cluster.Kubectl("--namespace", mutedNamespace, "annotate", "deployment", mutedWorkload, catalog.MuteAnnotation+"=true")
 
@@ -164,14 +164,7 @@ func (i *incident) restoreZone() {
 const mostPasses = 15
 
 func (i *incident) rebalance() {
-	// With Prometheus paused, the first pass begins and ends between two scrapes on any machine.
-	i.prometheus.Signal(syscall.SIGSTOP)
-	evicted := i.cluster.Deschedule(lab.SpreadPolicy(20))
-	i.prometheus.Signal(syscall.SIGCONT)
-	if evicted < 20 {
-		i.t.Fatalf("the first pass evicted only %d pods", evicted)
-	}
-	i.awaitRecordedTotal()
+	evicted := i.cluster.Deschedule(lab.SpreadPolicy(10))
 	i.prometheus.Eventually("the pass is put down to the descheduler", "sum(spread:descheduler_evictions:increase1h)", func(s lab.Samples) error {
 		// A pass may exit before its last Events are written.
 		if s.Sum() < float64(evicted)/2 || s.Sum() > 1.1*float64(evicted) {
@@ -180,7 +173,17 @@ func (i *incident) rebalance() {
 		return nil
 	})
 
-	for pass := 2; evicted > 0; pass++ {
+	// With Prometheus paused, this pass begins and ends between two scrapes on any machine.
+	// It is not the first, since a pause may outlast the lead-in of the series that the first creates.
+	i.prometheus.Signal(syscall.SIGSTOP)
+	evicted = i.cluster.Deschedule(lab.SpreadPolicy(20))
+	i.prometheus.Signal(syscall.SIGCONT)
+	if all := len(i.cluster.Evictions()); evicted*5 < all {
+		i.t.Fatalf("the pass evicted %d pods of %d, too few to be missed in the total", evicted, all)
+	}
+	i.awaitRecordedTotal()
+
+	for pass := 3; evicted > 0; pass++ {
 		if pass > mostPasses {
 			i.t.Fatalf("the descheduler still evicts after %d passes", mostPasses)
 		}

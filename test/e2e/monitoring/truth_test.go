@@ -164,9 +164,10 @@ func (t truth) rebalancing() map[string]shown {
 		byZone[zone] = t.perMinute("spread_zone_evictions_total", `zone="`+zone+`"`)
 	}
 	all, descheduled := t.perMinute("spread_evictions_total", ""), t.perMinute("spread_descheduler_evictions_total", "")
+	claimed := t.perMinute("spread_attributed_evictions_total", "")
 	return map[string]shown{
-		"rebalancing/Evictions by evictor/A":  roughly(figures{"descheduler": descheduled}),
-		"rebalancing/Evictions by evictor/B":  {figures{"no Event": all - descheduled}, all / 10},
+		"rebalancing/Evictions by evictor/A":  roughly(figures{"descheduler": claimed}),
+		"rebalancing/Evictions by evictor/B":  {figures{"no Event": all - claimed}, all / 10},
 		"rebalancing/Min moves/A":             exactly(moves),
 		"rebalancing/Skew above maxSkew/A":    exactly(excess),
 		"rebalancing/Descheduler evictions/A": roughly(figures{"descheduler": descheduled}),
