@@ -101,6 +101,9 @@ func (s *source) selectForPlan(ctx context.Context, names []string) (selection *
 	for _, lack := range v.lacks {
 		unread = append(unread, lack+".")
 	}
+	if s.file != "" && len(selection.Snapshot.Budgets) == 0 {
+		unread = append(unread, "The dump has no PodDisruptionBudget. If it was made without pdb, those written here may clash with real ones.")
+	}
 	return selection, unread, nil
 }
 

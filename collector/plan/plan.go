@@ -36,6 +36,9 @@ const (
 	MaxCapPercent = 20
 )
 
+// mostProfiles, at some 700 bytes each, stay well within the 1 MiB of a ConfigMap.
+const mostProfiles = 1000
+
 // Options adjust a plan.
 type Options struct {
 	// CapPercent is the share of a namespace's pods that one pass may evict; MaxCapPercent by default.
@@ -118,6 +121,10 @@ func New(s *report.Selection, options Options) *Plan {
 	p.writeBudgets(plan)
 	p.estimate(plan)
 	plan.policy = newPolicy(plan.passed(), plan.Estimate.Cap, options)
+	if len(plan.policy.Profiles) > mostProfiles {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+			"A policy with %d profiles may not fit in a ConfigMap. Plan fewer workloads at once, or opt them in by one label.", len(plan.policy.Profiles)))
+	}
 	return plan
 }
 
@@ -187,6 +194,10 @@ func (p planner) writeBudgets(plan *Plan) {
 		if err != nil {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("No PDB is written for %s in %s, because %v.", fleet.Name(w.Type, w.Name), w.Namespace, err))
 			continue
+		}
+		if controller := w.Pods[0].Template.Controller; controller.Group != "apps" && controller.Group != "" {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+				"The PDB for %s in %s works only if its kind has a scale subresource.", fleet.Name(w.Type, w.Name), w.Namespace))
 		}
 		budget := fleet.NewBudget(w, selector, names)
 		plan.budgets = append(plan.budgets, budget)

@@ -104,7 +104,7 @@ func (e explainer) constraint(s *spread.Standing) Topology {
 		}
 	}
 	t.Judged, t.OtherRevisions = revisions(judged), revisions(others)
-	t.Domains = domains(e.fitter.Fits(s.Template.Rules), s.Constraint, counted, s.Domains)
+	t.Domains = e.domains(s.Template.Rules, s.Constraint, counted, s.Domains)
 	return t
 }
 
@@ -116,7 +116,7 @@ func (e explainer) zones() Topology {
 	key := e.selection.Result.ZoneLabel
 	return Topology{
 		Key: key, Judged: revisions(e.Pods), OtherRevisions: []Revision{},
-		Domains: domains(e.fitter.Fits(e.commonestRules()), &model.Constraint{TopologyKey: key}, e.Pods, known),
+		Domains: e.domains(e.commonestRules(), &model.Constraint{TopologyKey: key}, e.Pods, known),
 	}
 }
 

@@ -27,20 +27,20 @@ type Domain struct {
 
 // domains explains every domain of the constraint's key. The analysis has the last
 // word on those that it listed, since it also knows of expected zones.
-func domains(fits []spread.Fit, c *model.Constraint, counted []*model.Pod, known []spread.DomainPods) []Domain {
+func (e explainer) domains(rules *model.Rules, c *model.Constraint, counted []*model.Pod, known []spread.DomainPods) []Domain {
 	onNode := map[string]int{}
 	for _, pod := range counted {
 		onNode[pod.Node]++
 	}
 	members := map[string][]spread.Fit{}
-	for _, fit := range fits {
+	for _, fit := range e.fitter.Fits(rules) {
 		if name, ok := fit.Node.Labels[c.TopologyKey]; ok {
 			members[name] = append(members[name], fit)
 		}
 	}
-	byName := map[string]Domain{}
+	byName, affinity := map[string]Domain{}, affinityText(rules.Affinity)
 	for name, fits := range members {
-		d := Domain{Name: name, State: catalog.DomainOffLimits, Reasons: reasons(fits)}
+		d := Domain{Name: name, State: catalog.DomainOffLimits, Reasons: reasons(fits, affinity)}
 		for _, fit := range fits {
 			if !c.HonorAffinity || !fit.UnmetAffinity && len(fit.UnmetSelector) == 0 {
 				d.Pods += onNode[fit.Node.Name]
@@ -67,10 +67,25 @@ func domains(fits []spread.Fit, c *model.Constraint, counted []*model.Pod, known
 	return list
 }
 
-func reasons(fits []spread.Fit) []string {
+func affinityText(affinity *corev1.NodeSelector) string {
+	if affinity == nil {
+		return ""
+	}
+	var terms []string
+	for _, term := range affinity.NodeSelectorTerms {
+		var parts []string
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Key, r.Operator, strings.Join(r.Values, ","))))
+		}
+		terms = append(terms, "("+strings.Join(parts, " and ")+")")
+	}
+	return strings.Join(terms, " or ")
+}
+
+func reasons(fits []spread.Fit, affinity string) []string {
 	nodes := map[string]int{}
 	for _, fit := range fits {
-		nodes[reason(fit)]++
+		nodes[reason(fit, affinity)]++
 	}
 	order := slices.SortedFunc(maps.Keys(nodes), func(a, b string) int { return cmp.Or(nodes[b]-nodes[a], cmp.Compare(a, b)) })
 	for i, why := range order {
@@ -79,13 +94,13 @@ func reasons(fits []spread.Fit) []string {
 	return order
 }
 
-func reason(fit spread.Fit) string {
+func reason(fit spread.Fit, affinity string) string {
 	var causes []string
 	for _, entry := range fit.UnmetSelector {
 		causes = append(causes, "not matching nodeSelector "+entry)
 	}
 	if fit.UnmetAffinity {
-		causes = append(causes, "not matching the required node affinity")
+		causes = append(causes, "not matching node affinity "+affinity)
 	}
 	for _, key := range fit.MissingKeys {
 		causes = append(causes, "without the label "+key)
