@@ -31,6 +31,9 @@ func describe(options Options) (families, error) {
 		if !slices.ContainsFunc(metrics, func(m *catalog.Metric) bool { return m.Name == name }) {
 			return nil, fmt.Errorf("cannot switch off %q: no metric has that name", name)
 		}
+		if name == catalog.WorkloadInfo.Name || name == catalog.WatchHealthy.Name {
+			return nil, fmt.Errorf("cannot switch off %s: without it the rules could not tell a fault from a healthy cluster", name)
+		}
 	}
 	described := families{}
 	for position, metric := range metrics {

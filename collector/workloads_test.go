@@ -100,6 +100,7 @@ func TestDenylistLeavesFamiliesOut(t *testing.T) {
 func TestOptionsAtFaultAreNamed(t *testing.T) {
 	for want, options := range map[string]collector.Options{
 		`"spread_typo"`:      {Denylist: []string{"spread_typo"}},
+		"tell a fault":       {Denylist: []string{"spread_exporter_watch_healthy"}},
 		`"a.b" and "a-b" wo`: {WorkloadLabels: []string{"a.b", "a-b"}},
 	} {
 		if _, err := collector.New(nil, nil, options); err == nil || !strings.Contains(err.Error(), want) {
