@@ -49,7 +49,6 @@ type Cluster struct {
 	clients   *clients
 	converter model.Converter
 	sources   []*source
-	running   sync.WaitGroup
 	// denied has the optional resources whose denial has been logged.
 	denied sync.Map
 }
@@ -76,6 +75,10 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if err := c.reach(ctx); err != nil {
 		return err
 	}
+	return c.sync(ctx)
+}
+
+func (c *Cluster) sync(ctx context.Context) error {
 	// Each source logs its own changes of health; client-go would repeat them at every retry.
 	quiet := klog.NewContext(ctx, logr.Discard())
 	for _, s := range c.sources {
@@ -83,7 +86,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.running.Go(func() { informer.RunWithContext(quiet) })
+		go informer.RunWithContext(quiet)
 	}
 
 	poll := time.NewTicker(20 * time.Millisecond)
@@ -94,15 +97,21 @@ func (c *Cluster) Start(ctx context.Context) error {
 			return ctx.Err()
 		case <-poll.C:
 			if done, err := c.started(); done {
+				c.warnOfAbsentNamespaces()
 				return err
 			}
 		}
 	}
 }
 
-// Wait returns when the watches have stopped, after the end of Start's context.
-func (c *Cluster) Wait() {
-	c.running.Wait()
+// A mistyped namespace lists as an empty one, which would look healthy.
+func (c *Cluster) warnOfAbsentNamespaces() {
+	existing := c.Snapshot().Namespaces
+	for _, name := range c.options.Scope.Only {
+		if len(existing) > 0 && existing[name] == nil {
+			c.options.Logger.Warn("The namespace does not exist", "namespace", name)
+		}
+	}
 }
 
 func (c *Cluster) reach(ctx context.Context) error {
@@ -127,7 +136,7 @@ func (c *Cluster) started() (bool, error) {
 		state := s.health.read()
 		switch {
 		case state.watched && s.synced():
-		case state.err == nil || !refused(state.err) && time.Since(state.failingSince) < startPatience:
+		case state.err == nil || state.receiving || !refused(state.err) && time.Since(state.failingSince) < startPatience:
 			return false, nil
 		case !s.resource.optional:
 			faults = append(faults, state.err)

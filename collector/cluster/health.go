@@ -24,6 +24,8 @@ type healthState struct {
 	err          error
 	failingSince time.Time
 	refusedOnce  bool
+	// receiving says that part of a list has come since the last failure.
+	receiving bool
 }
 
 func (s healthState) healthy() bool {
@@ -40,6 +42,12 @@ func (h *health) listing() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.state.open, h.state.renewBy = false, time.Time{}
+}
+
+func (h *health) received() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.state.receiving = true
 }
 
 func (h *health) listed() (again bool) {
@@ -72,6 +80,6 @@ func (h *health) failed(err error) (state healthState, first bool) {
 		h.state.failingSince = time.Now()
 	}
 	h.state.open, h.state.renewBy, h.state.err = false, time.Time{}, err
-	h.state.refusedOnce = h.state.refusedOnce || refused(err)
+	h.state.refusedOnce, h.state.receiving = h.state.refusedOnce || refused(err), false
 	return h.state, first
 }

@@ -51,6 +51,10 @@ func (s *source) informer() (cache.SharedIndexInformer, error) {
 	if err := informer.SetTransform(func(item any) (any, error) { return s.shrink(item), nil }); err != nil {
 		return nil, err
 	}
+	// The source has already seen, and logged, each error of its own requests.
+	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
+		return nil, err
+	}
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { s.cluster.apply(nil, item) },
 		UpdateFunc: s.cluster.apply,
@@ -85,6 +89,7 @@ func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object
 			s.failed(ctx, "list", err)
 			return nil, err
 		}
+		s.health.received()
 		if options.Continue = next; next == "" {
 			s.listed()
 			return &whole, nil

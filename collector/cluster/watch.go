@@ -93,6 +93,7 @@ func (r *relay) run(ctx context.Context, upstream watch.Interface) error {
 func (r *relay) note(event watch.Event) {
 	if r.listing {
 		r.limit.Reset(silenceLimit)
+		r.source.health.received()
 		if object, ok := event.Object.(metav1.Object); ok && event.Type == watch.Bookmark &&
 			object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
 			// The server was given no term for this watch, as a large list may need longer.

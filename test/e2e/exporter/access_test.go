@@ -103,6 +103,13 @@ func TestAccess(t *testing.T) {
 		}
 	})
 
+	t.Run("a mistyped namespace is named", func(t *testing.T) {
+		log := cluster.For(t).StartExporter("--namespaces=shop,shpo").Log()
+		if !strings.Contains(log, "namespace=shpo") || strings.Contains(log, "namespace=shop") {
+			t.Errorf("the log should warn of shpo alone:\n%s", log)
+		}
+	})
+
 	t.Run("it only lists and watches, and never for a scrape", func(t *testing.T) {
 		cluster := cluster.For(t)
 		user := cluster.NewUser("reader", lab.ExporterRules()...)

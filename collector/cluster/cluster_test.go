@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/spread-exporter/spread-exporter/collector/model"
+)
+
+const slowNodes = 10
+
+// slowServer refuses its first requests, and then takes ten seconds for each node.
+type slowServer struct {
+	refusals  int
+	streaming bool
+}
+
+func (s *slowServer) node(i int) *corev1.Node {
+	time.Sleep(10 * time.Second)
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node-", i), ResourceVersion: "1"}}
+}
+
+func (s *slowServer) refusal() error {
+	if s.refusals--; s.refusals >= 0 {
+		return apierrors.NewTooManyRequests("busy", 1)
+	}
+	return nil
+}
+
+func (s *slowServer) ListWithContext(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	if err := s.refusal(); err != nil {
+		return nil, err
+	}
+	i, _ := strconv.Atoi(options.Continue)
+	page := &corev1.NodeList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}, Items: []corev1.Node{*s.node(i)}}
+	if i+1 < slowNodes {
+		page.Continue = strconv.Itoa(i + 1)
+	}
+	return page, nil
+}
+
+func (s *slowServer) WatchWithContext(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	events := watch.NewRaceFreeFake()
+	if options.SendInitialEvents == nil {
+		return events, nil
+	}
+	if !s.streaming {
+		return nil, apierrors.NewBadRequest("no streaming list")
+	}
+	if err := s.refusal(); err != nil {
+		return nil, err
+	}
+	go func() {
+		for i := range slowNodes {
+			events.Add(s.node(i))
+		}
+		events.Action(watch.Bookmark, &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: "1", Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"},
+		}})
+	}()
+	return events, nil
+}
+
+func TestStartOutlastsOneRefusalButNotEndlessOnes(t *testing.T) {
+	for _, server := range []slowServer{{1, true}, {1, false}, {1000, true}, {1000, false}} {
+		endless := server.refusals > 1
+		t.Run(fmt.Sprintf("%+v", server), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				c := &Cluster{Store: model.NewStore(), options: Options{Logger: slog.New(slog.DiscardHandler)}}
+				c.sources = []*source{{cluster: c, resource: resource{
+					name: "nodes", example: &corev1.Node{}, client: func(string) cache.ListerWatcherWithContext { return &server },
+				}}}
+				// Lets the informer and the server wind down.
+				t.Cleanup(func() { time.Sleep(time.Hour) })
+				err := c.sync(t.Context())
+				if endless && (err == nil || !strings.Contains(err.Error(), "busy")) {
+					t.Errorf("want the server's refusal, got %v", err)
+				}
+				if nodes := len(c.Snapshot().Nodes); !endless && (err != nil || nodes != slowNodes) {
+					t.Errorf("got %d nodes and %v", nodes, err)
+				}
+			})
+		})
+	}
+}
