@@ -224,9 +224,13 @@ func TestFileErrorsNameThePath(t *testing.T) {
 
 func TestWhatADumpLacksIsWarnedOf(t *testing.T) {
 	c := sample(1)
-	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool { return o.GetName() == "web-rs1" || o.GetName() == "b0" })
+	c.Deployment("api", ct.At{"a": 3})
+	volume := c.Pin(c.Workload("apps/v1", "StatefulSet", "db", ct.At{"a": 1})[0], ct.Zone, "a")
+	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool {
+		return slices.Contains([]string{"web-rs1", "b0", "api", "db", volume.Name}, o.GetName())
+	})
 	warnings := strings.Join(must(load(string(c.JSON()))).Warnings, "\n")
-	for _, want := range []string{"ReplicaSets of 2 pod", "nodes of 1 pod"} {
+	for _, want := range []string{"ReplicaSets of 2 pod", "Deployments or StatefulSets of 4 pod", "nodes of 1 pod", "PersistentVolumes of 1 pod"} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("want a warning with %q, got %q", want, warnings)
 		}

@@ -172,33 +172,5 @@ func (l *loader) finish() (*Dump, error) {
 	case l.kinds["Node"] == 0:
 		return nil, errors.New("it has no nodes and no pods")
 	}
-	return &Dump{Store: l.store, Warnings: l.warnings()}, nil
-}
-
-func (l *loader) warnings() []string {
-	snapshot := l.store.Snapshot()
-	nodes := map[string]bool{"": true}
-	for _, node := range snapshot.Nodes {
-		nodes[node.Name] = true
-	}
-	var ownerless, nodeless int
-	for _, pod := range snapshot.Pods {
-		if controller := pod.Template.Controller; pod.Live() && controller.Kind == "ReplicaSet" && snapshot.Owners[controller.UID] == nil {
-			ownerless++
-		}
-		if pod.Live() && !nodes[pod.Node] {
-			nodeless++
-		}
-	}
-	var warnings []string
-	if len(snapshot.Pods) == 0 {
-		warnings = append(warnings, "The dump has no pods in the chosen namespaces, so no workload is judged")
-	}
-	if ownerless > 0 {
-		warnings = append(warnings, fmt.Sprintf("The dump lacks the ReplicaSets of %d pod(s), so their Deployments are not known", ownerless))
-	}
-	if nodeless > 0 {
-		warnings = append(warnings, fmt.Sprintf("The dump lacks the nodes of %d pod(s), so they are in no zone", nodeless))
-	}
-	return warnings
+	return &Dump{Store: l.store, Warnings: lacks(l.store.Snapshot(), l.kinds["PersistentVolume"] > 0)}, nil
 }
