@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,14 +70,21 @@ func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
 		}
 	}
 
-	verdicts := New(s, options).Workloads
+	verdicts := slices.DeleteFunc(New(s, options).Workloads, func(w *Workload) bool { return w.subject == nil })
+	for _, w := range s.Result.Unjudged {
+		reason := batchReason
+		if strings.EqualFold(w.Type, "daemonset") {
+			reason = reasonf("daemonset", "Its pods come back on the same nodes.")
+		}
+		verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: []Reason{reason}})
+	}
 	// What must not be evicted is at risk from the next drift, even if it is even today.
 	for _, w := range s.Result.Workloads {
 		reasons := neverEvict(w)
 		if w.Has(catalog.PDBMissing) {
 			reasons = append(reasons, noBudgetReason)
 		}
-		if len(reasons) > 0 && len(w.Pods) >= fewestReplicas && newCandidate(w) == nil {
+		if len(reasons) > 0 && len(w.Pods) >= 2 && newCandidate(w) == nil {
 			verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: reasons})
 		}
 	}
@@ -144,29 +152,54 @@ func (r reach) add(p profile, namespaces []string) {
 			namespace != nil && !(&model.Selector{Requirements: limits.namespaces}).Matches(namespace.Labels) {
 			continue
 		}
-		for _, cohort := range r.index.Selected(name, limits.pods) {
-			w := r.judged[cohort.Workload]
-			if (w == nil || len(w.Budgets) == 0) && evictor.protects("PodsWithoutPDB") || w != nil && len(w.Pods) < evictor.MinReplicas {
-				continue
+		r.addCounted(name, r.evictable(name, limits.pods, evictor), balancer.Constraints)
+	}
+}
+
+// evictable gives the pods that a profile lets its plugin see.
+func (r reach) evictable(namespace string, limits labels.Requirements, evictor pluginArgs) map[*fleet.Cohort][]*model.Pod {
+	pods := map[*fleet.Cohort][]*model.Pod{}
+	for _, cohort := range r.index.Selected(namespace, limits) {
+		w := r.judged[cohort.Workload]
+		if (w == nil || len(w.Budgets) == 0) && evictor.protects("PodsWithoutPDB") || w != nil && len(w.Pods) < evictor.MinReplicas {
+			continue
+		}
+		pods[cohort] = slices.DeleteFunc(slices.Clone(cohort.Live), evictor.shields)
+	}
+	return pods
+}
+
+// addCounted follows the plugin, which applies the constraint of any pod that it
+// sees to every such pod that the selector matches, constrained or not.
+func (r reach) addCounted(namespace string, evictable map[*fleet.Cohort][]*model.Pod, modes []corev1.UnsatisfiableConstraintAction) {
+	selectors := map[string]labels.Requirements{}
+	for cohort, pods := range evictable {
+		for _, pod := range pods {
+			// The constraints of pods that are not judged are not kept.
+			if pod.Template.Rules == nil && pod.Detail.Constrained {
+				r.workloads[cohort.Workload] = true
 			}
-			if slices.ContainsFunc(cohort.Live, func(pod *model.Pod) bool { return constrained(pod, balancer) && !evictor.shields(pod) }) {
+			for _, c := range pod.Template.Constraints {
+				if slices.Contains(modes, corev1.UnsatisfiableConstraintAction(c.WhenUnsatisfiable())) {
+					// The selector may have been an empty one, which to the descheduler matches every pod.
+					selector := cmp.Or(c.Selector, &model.Selector{})
+					selectors[selector.Text], r.workloads[cohort.Workload] = selector.Requirements, true
+				}
+			}
+		}
+	}
+	for _, requirements := range selectors {
+		for _, cohort := range r.index.Selected(namespace, requirements) {
+			if len(evictable[cohort]) > 0 {
 				r.workloads[cohort.Workload] = true
 			}
 		}
 	}
 }
 
-func constrained(pod *model.Pod, balancer pluginArgs) bool {
-	if pod.Template.Rules == nil {
-		return pod.Detail.Constrained
-	}
-	return slices.ContainsFunc(pod.Template.Constraints, func(c model.Constraint) bool {
-		return slices.Contains(balancer.Constraints, corev1.UnsatisfiableConstraintAction(c.WhenUnsatisfiable()))
-	})
-}
-
 func (a pluginArgs) shields(pod *model.Pod) bool {
 	return pod.Template.Static || pod.Template.Controller.Kind == "" ||
+		pod.Template.Controller.Kind == "DaemonSet" && a.protects("DaemonSetPods") ||
 		pod.Detail.LocalStorage && a.protects("PodsWithLocalStorage") ||
 		pod.Detail.Priority >= criticalPriority && a.protects("SystemCriticalPods") ||
 		// A list of storage classes narrows this protection, and claims' classes are not read.

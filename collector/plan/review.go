@@ -141,7 +141,7 @@ func (a pluginArgs) newerProtections() bool {
 func (a pluginArgs) protects(protection string) bool {
 	older := map[string]bool{
 		"PodsWithLocalStorage": !a.EvictLocalStoragePods, "SystemCriticalPods": !a.EvictSystemCriticalPods,
-		"PodsWithPVC": a.IgnorePvcPods, "PodsWithoutPDB": a.IgnorePodsWithoutPDB,
+		"DaemonSetPods": !a.EvictDaemonSetPods, "PodsWithPVC": a.IgnorePvcPods, "PodsWithoutPDB": a.IgnorePodsWithoutPDB,
 	}[protection]
 	if !a.newerProtections() {
 		return older
