@@ -75,7 +75,7 @@ func (t *Tracker) Counts(present Presence) []Count {
 
 	counts := make([]Count, 0, len(t.counters))
 	for series, c := range t.counters {
-		if workloads[series.Workload] || zones[series.Zone] {
+		if workloads[series.Workload] || series.Metric == catalog.ZoneEvictions && zones[series.Zone] {
 			c.needed = now
 		}
 		// A series must not go before its lead-in has let it show its count.

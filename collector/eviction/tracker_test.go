@@ -277,7 +277,8 @@ func TestCounterOutlivesTheLastPodByAnHour(t *testing.T) {
 	s.now = s.now.Add(5 * time.Hour)
 	s.want(catalog.Evictions, map[eviction.Series]int{webByAPI: 1})
 
-	s.present = eviction.Presence{}
+	// A node can carry the zone label with no value, which must not keep every counter.
+	s.present = eviction.Presence{Zones: []string{""}}
 	s.now = s.now.Add(59 * time.Minute)
 	s.want(catalog.Evictions, map[eviction.Series]int{webByAPI: 1})
 	s.now = s.now.Add(2 * time.Minute)
