@@ -58,6 +58,15 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		c.Deployment("yes", ct.At{ct.Pending: 4}, ct.Requires("gpu", corev1.NodeSelectorOpIn, "true"))
 		c.Deployment("only-tainted", ct.At{ct.Pending: 1}, ct.Selects("pool", "db"))
 	},
+	catalog.NothingCounted: func(c *ct.Cluster) {
+		c.Node("web", "a", ct.Labelled("pool", "web"))
+		c.Node("reserved", "a", ct.Labelled("pool", "db"), ct.Tainted("db"))
+		c.Deployment("yes-relabelled", ct.At{"a0": 3, "b0": 3}, ct.Spread(), ct.Selects("pool", "web"))
+		c.Deployment("yes-untolerated", ct.At{ct.Pending: 2}, ct.Spread(), ct.Selects("pool", "db"))
+		c.Deployment("one-is-counted", ct.At{"a0": 3, "web": 1}, ct.Spread(), ct.Selects("pool", "web"))
+		c.Deployment("waiting", ct.At{ct.Pending: 2}, ct.Spread(), ct.Selects("pool", "web"))
+		c.Deployment("has-another-finding", even, ct.Spread(ct.Over("rack")))
+	},
 	catalog.SingleZone: func(c *ct.Cluster) {
 		c.Node("edge", "b", ct.Labelled("pool", "edge"))
 		c.Deployment("yes", ct.At{"b": 2})
@@ -138,6 +147,7 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		budget("yes-percent", "67%", 3, 3)
 		budget("yes-with-a-failed-pod", "3", 4, 3)
 		c.Deployment("yes-with-a-failed-pod", ct.At{"a": 1}, ct.InPhase(corev1.PodFailed))
+		budget("yes-with-no-limit", "1", 0, 0).Spec.MinAvailable = nil
 		budget("zero-for-now", "2", 3, 2)
 		budget("one-is-leaving", "3", 4, 3)
 		c.Deployment("one-is-leaving", ct.At{"a": 1}, ct.Terminating)
@@ -193,6 +203,15 @@ func TestSelectorThatMissesItsPodsGivesNoSkew(t *testing.T) {
 	for _, name := range []string{"yes-absent", "yes-empty", "yes-typo", "yes-counts-another"} {
 		m.of(name).absent("constraint_skew").absent("constraint_min_moves").want("workload_zone_skew", 0)
 	}
+}
+
+func TestConstraintThatCountsNoPodGivesNoSkew(t *testing.T) {
+	c := threeZones()
+	findingCases[catalog.NothingCounted](c)
+	m := scrape(t, c)
+	m.of("yes-relabelled").absent("constraint_skew").want("workload_zone_skew", 0)
+	m.of("yes-untolerated").absent("constraint_skew")
+	m.of("waiting").figures(0, 0)
 }
 
 func TestClusterOfOneNodeHasNoPlacementFindings(t *testing.T) {

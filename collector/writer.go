@@ -93,7 +93,7 @@ func (w *writer) constraint(workload *spread.Workload, c *spread.Standing, zoneL
 	put(catalog.ConstraintSkew, c.Skew)
 	put(catalog.ConstraintMinMoves, c.MinMoves)
 	put(catalog.ConstraintPods, c.Pods)
-	if c.Hard && c.SchedulerDomains > 0 {
+	if c.Filters() {
 		put(catalog.ConstraintSchedulerSkew, c.SchedulerSkew)
 	}
 	if c.TopologyKey != corev1.LabelHostname {

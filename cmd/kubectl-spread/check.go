@@ -56,7 +56,7 @@ still to be placed, or the cluster could not be read.`,
 		}
 		selection := v.look()
 		if *wait {
-			selection = v.awaitSettled(*timeout)
+			selection = v.awaitSettled(*timeout, criteria.SkipMuted)
 		}
 		broken, denied := v.troubles()
 		if len(broken) > 0 {
@@ -76,13 +76,13 @@ still to be placed, or the cluster could not be read.`,
 }
 
 // awaitSettled returns the cluster once it has settled, or as it is when time runs out.
-func (v *view) awaitSettled(timeout time.Duration) *report.Selection {
+func (v *view) awaitSettled(timeout time.Duration, skipMuted bool) *report.Selection {
 	deadline := time.Now().Add(timeout)
 	var said time.Time
 	// One calm look is not enough, as one watch can be a moment ahead of another.
 	for calm := 0; ; {
 		selection := v.look()
-		waits := selection.Unsettled()
+		waits := selection.Unsettled(skipMuted)
 		if broken, _ := v.troubles(); len(broken) > 0 {
 			waits = []string{"the watch of " + strings.Join(broken, ", ") + " to recover"}
 		}

@@ -14,6 +14,8 @@ type Finding struct {
 	Fix string
 	// Ineffective marks a finding that says a constraint does nothing or cannot be met.
 	Ineffective bool
+	// Uncounted marks one that says a skew leaves out some of the workload's pods.
+	Uncounted bool
 }
 
 var findings []*Finding
@@ -31,19 +33,19 @@ func finding(f Finding) *Finding {
 // The findings.
 var (
 	KeyMissing = finding(Finding{
-		Name: "key_missing", Ineffective: true,
+		Name: "key_missing", Ineffective: true, Uncounted: true,
 		Summary: "No node has the constraint's topology key",
 		Meaning: "Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key.",
 		Fix:     "Correct the topologyKey, or label the nodes with it.",
 	})
 	PodsOutsideDomains = finding(Finding{
-		Name: "pods_outside_domains", Ineffective: true,
+		Name: "pods_outside_domains", Ineffective: true, Uncounted: true,
 		Summary: "Pods run on nodes without the topology key",
 		Meaning: "Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it.",
 		Fix:     "Label every node with the key, or require the key in the pod's node affinity.",
 	})
 	SelectorMissesPods = finding(Finding{
-		Name: "selector_misses_pods", Ineffective: true,
+		Name: "selector_misses_pods", Ineffective: true, Uncounted: true,
 		Summary: "The constraint's selector misses its own pods",
 		Meaning: "A constraint's labelSelector is absent, is empty, or does not match the workload's own pods.",
 		Fix:     "Set the constraint's labelSelector to the labels of the pod template.",
@@ -71,6 +73,12 @@ var (
 		Summary: "No node matches the pods",
 		Meaning: "No node matches the pod's nodeSelector and required node affinity.",
 		Fix:     "Correct the nodeSelector or node affinity, or add nodes that match.",
+	})
+	NothingCounted = finding(Finding{
+		Name: "nothing_counted", Ineffective: true, Uncounted: true,
+		Summary: "The constraint counts no pod",
+		Meaning: "A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them.",
+		Fix:     "Restore the nodes' labels or restart the workload. If its pods are Pending, tolerate the taints of the nodes that they select.",
 	})
 	SingleZone = finding(Finding{
 		Name:    "single_zone",
@@ -123,7 +131,7 @@ var (
 	PDBNeverAllows = finding(Finding{
 		Name:    "pdb_never_allows",
 		Summary: "The PodDisruptionBudget can never allow an eviction",
-		Meaning: "The budget would allow nothing even with every expected pod healthy, finished pods aside.",
+		Meaning: "The budget would allow nothing even with every expected pod healthy, finished pods aside. So does one with neither minAvailable nor maxUnavailable.",
 		Fix:     "Set maxUnavailable to 1 or more, lower minAvailable, or add a replica.",
 	})
 	PDBRoundsUp = finding(Finding{

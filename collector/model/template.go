@@ -13,7 +13,7 @@ type Template struct {
 	// Controller is the zero Reference for a bare pod.
 	Controller Reference
 	Static     bool
-	// Rules is nil for pods whose placement is not judged; see Reference.Spreads.
+	// Rules is nil for pods whose placement is not judged; see Reference.spreads.
 	Rules       *Rules
 	Constraints []Constraint
 	// Together says that the pod has required pod affinity.
@@ -42,7 +42,7 @@ func (c *Converter) template(o *corev1.Pod) *Template {
 	content.text(o.Namespace, template.Controller.Group, template.Controller.Kind,
 		template.Controller.Name, string(template.Controller.UID))
 	// Leaving out the rules of the rest matters: each pod of a DaemonSet has its own node affinity.
-	if !template.Static && template.Controller.Spreads() {
+	if !template.Static && template.Controller.spreads() {
 		template.Rules = c.shareRules(&o.Spec)
 		template.Together, template.Apart = podAffinity(o.Spec.Affinity)
 		content.text(string(template.Rules.Digest[:]))

@@ -16,9 +16,9 @@ type Reference struct {
 	UID               types.UID
 }
 
-// Spreads says whether such a controller keeps replicas that ought to be spread.
+// spreads says whether such a controller keeps replicas that ought to be spread.
 // Pods that run once or on every node are not, whichever API group defines them.
-func (r Reference) Spreads() bool {
+func (r Reference) spreads() bool {
 	return r.Kind != "" && r.Kind != "DaemonSet" && r.Kind != "Job" && r.Kind != "CronJob"
 }
 

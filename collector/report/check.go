@@ -86,7 +86,11 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 		c.Doubts = append(c.Doubts, Problem{Message: fmt.Sprintf("no workload with pods is named %q", name)})
 	}
 	for _, w := range s.Podless {
-		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none"))
+		if criteria.SkipMuted && s.mutedPodless[w] {
+			c.Skipped++
+		} else {
+			c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none"))
+		}
 	}
 	for _, w := range s.Result.Workloads {
 		c.hold(w, criteria)
@@ -131,7 +135,7 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 	for _, finding := range w.Findings {
 		if slices.Contains(criteria.Findings, finding) {
 			c.Failures = append(c.Failures, problemf(w.Workload, "%s: %s", finding.Name, finding.Summary))
-		} else if measured && (finding == catalog.PodsOutsideDomains || finding == catalog.SelectorMissesPods || finding == catalog.KeyMissing) {
+		} else if measured && finding.Uncounted {
 			c.Doubts = append(c.Doubts, problemf(w.Workload, "its skew leaves out some of its pods (%s)", finding.Name))
 		}
 	}

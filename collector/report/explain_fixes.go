@@ -101,28 +101,39 @@ func (e explainer) change(finding *catalog.Finding) (where string, change any) {
 		return "Keep one of these: " + e.budgetNames() + ".", nil
 	case catalog.PDBNeverAllows, catalog.PDBRoundsUp:
 		return e.editBudget(nil)
+	case catalog.SelectorMissesPods:
+		return e.withSelector(e.correctSelector)
+	case catalog.SingleZone, catalog.ZoneImbalance, catalog.AntiAffinityOnly:
+		return e.withSelector(func(own *metav1.LabelSelector) (string, any) {
+			return e.addConstraint(e.selection.Result.ZoneLabel, own)
+		})
+	case catalog.SingleNode, catalog.NodeConcentration:
+		return e.withSelector(func(own *metav1.LabelSelector) (string, any) { return e.addConstraint(corev1.LabelHostname, own) })
+	case catalog.PDBMissing:
+		return e.withSelector(func(own *metav1.LabelSelector) (string, any) {
+			return "Apply:", fleet.NewBudget(e.Workload, own, fleet.BudgetNames(e.selection.Snapshot))
+		})
+	case catalog.PDBSyncFailed:
+		return e.withSelector(e.editBudget)
 	}
+	// The catalog's advice stands alone.
+	return "", nil
+}
 
+// withSelector is for a change that must select the workload's pods and no others.
+func (e explainer) withSelector(change func(*metav1.LabelSelector) (string, any)) (string, any) {
 	selector, err := e.index.Selector(e.Workload)
 	if err != nil {
 		return "First give its pod template a label of its own, because " + err.Error() + ".", nil
 	}
-	switch finding {
-	case catalog.SelectorMissesPods:
-		return e.edit(func(s *spread.Standing, c *constraintChange) bool {
-			c.LabelSelector = selector
-			return !slices.ContainsFunc(e.Pods, func(pod *model.Pod) bool { return s.Selector.Matches(pod.Labels.Set) })
-		})
-	case catalog.SingleZone, catalog.ZoneImbalance, catalog.AntiAffinityOnly:
-		return e.addConstraint(e.selection.Result.ZoneLabel, selector)
-	case catalog.SingleNode, catalog.NodeConcentration:
-		return e.addConstraint(corev1.LabelHostname, selector)
-	case catalog.PDBMissing:
-		return "Apply:", fleet.NewBudget(e.Workload, selector, fleet.BudgetNames(e.selection.Snapshot))
-	case catalog.PDBSyncFailed:
-		return e.editBudget(selector)
-	}
-	return "", nil
+	return change(selector)
+}
+
+func (e explainer) correctSelector(own *metav1.LabelSelector) (string, any) {
+	return e.edit(func(s *spread.Standing, c *constraintChange) bool {
+		c.LabelSelector = own
+		return !slices.ContainsFunc(e.Pods, func(pod *model.Pod) bool { return s.Selector.Matches(pod.Labels.Set) })
+	})
 }
 
 // edit changes the constraints for which mend returns true.

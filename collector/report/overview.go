@@ -1,5 +1,5 @@
 // Package report presents an analysis to people and to scripts. A spread.Result
-// goes in; an Overview, worst workload first, comes out.
+// goes in; an Overview, an explanation of one workload or a Check comes out.
 package report
 
 import (
@@ -158,7 +158,7 @@ func newConstraint(s *spread.Standing) Constraint {
 	c := Constraint{TopologyKey: s.TopologyKey, WhenUnsatisfiable: s.WhenUnsatisfiable(), MaxSkew: s.MaxSkew}
 	if s.Measured {
 		c.Skew, c.MinMoves = &s.Skew, &s.MinMoves
-		if s.Hard && s.SchedulerDomains > 0 {
+		if s.Filters() {
 			c.SchedulerSkew = &s.SchedulerSkew
 		}
 	}

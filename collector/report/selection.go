@@ -31,6 +31,8 @@ type Selection struct {
 	Podless []model.Workload
 	// Unmatched are the filter's names that chose nothing.
 	Unmatched []string
+
+	mutedPodless map[model.Workload]bool
 }
 
 var typeAliases = map[string]string{"deploy": "deployment", "sts": "statefulset", "rs": "replicaset", "ro": "rollout", "ds": "daemonset", "cj": "cronjob"}
@@ -67,7 +69,7 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 
 	narrowed := *result
 	narrowed.Workloads, narrowed.Unjudged = nil, nil
-	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
+	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed, mutedPodless: map[model.Workload]bool{}}
 	judged := map[model.Workload]bool{}
 	for _, w := range result.Workloads {
 		judged[w.Workload] = true
@@ -79,7 +81,8 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 		if detail := owner.Detail; detail != nil && detail.Replicas > 0 {
 			w := model.Workload{Namespace: owner.Namespace, Name: owner.Name, Type: detail.Type}
 			if !judged[w] && chosen(w, func() labels.Set { return labels.Merge(detail.PodLabels, owner.Labels.Set) }) {
-				s.Podless = append(s.Podless, w)
+				home := snapshot.Namespaces[w.Namespace]
+				s.Podless, s.mutedPodless[w] = append(s.Podless, w), owner.Muted || home != nil && home.Muted
 			}
 		}
 	}
@@ -99,16 +102,18 @@ func workloadLabels(w *spread.Workload) labels.Set {
 }
 
 // Unsettled says what has yet to happen before the chosen workloads can be judged for good.
-func (s *Selection) Unsettled() []string {
+func (s *Selection) Unsettled(skipMuted bool) []string {
 	var waits []string
 	for _, name := range s.Unmatched {
 		waits = append(waits, name+": there is no such workload")
 	}
 	for _, w := range s.Podless {
-		waits = append(waits, fleet.Name(w.Type, w.Name)+": it has no pod yet")
+		if !skipMuted || !s.mutedPodless[w] {
+			waits = append(waits, fleet.Name(w.Type, w.Name)+": it has no pod yet")
+		}
 	}
 	for _, w := range s.Result.Workloads {
-		if why := fleet.Unsettled(w); why != "" {
+		if why := fleet.Unsettled(w); why != "" && (!skipMuted || !w.Muted) {
 			waits = append(waits, fleet.Name(w.Type, w.Name)+": "+why)
 		}
 	}

@@ -35,6 +35,10 @@ func budgetsOf(cohorts []*cohort) []*budget {
 }
 
 func (b *budget) neverAllows() bool {
+	// The controller expects no pods of such a budget, and so allows nothing.
+	if b.MinAvailable == nil && b.MaxUnavailable == nil {
+		return true
+	}
 	if b.SyncFailed || b.Allowed > 0 || b.Expected == 0 {
 		return false
 	}

@@ -24,9 +24,10 @@ type group struct {
 	Standing
 	placement *placement
 	*reach
-	// own are its live pods, of which the selector matches selected, and outside run on nodes without the key.
-	own, selected, outside int
-	missingLabelKey        bool
+	// own are its live pods. The selector matches selected of them, placed run on
+	// nodes that are known, and outside on nodes without the key.
+	own, selected, placed, outside int
+	missingLabelKey                bool
 }
 
 func (n *namespace) groupsOf(cohorts []*cohort) []*group {
@@ -48,7 +49,7 @@ func (n *namespace) groupsOf(cohorts []*cohort) []*group {
 	}
 	for _, g := range groups {
 		// With no pod counted, a skew of 0 is true only of pods that wait for domains which exist.
-		waiting := g.keyCarried && g.outside == 0 && g.Usable+g.Down > 0
+		waiting := g.keyCarried && g.placed == 0 && g.Usable+g.Down > 0
 		g.Measured = g.selected > 0 && (g.Pods > 0 || waiting)
 	}
 	return groups
@@ -70,7 +71,7 @@ func (g *group) join(c *cohort, constraint *model.Constraint) {
 	if bytes.Compare(c.template.Digest[:], g.Template.Digest[:]) < 0 {
 		g.Template, g.Constraint = c.template, constraint
 	}
-	g.own += len(c.live)
+	g.own, g.placed = g.own+len(c.live), g.placed+len(c.nodes)
 	if constraint.Selector.Matches(c.labels.Set) {
 		g.selected += len(c.live)
 	}

@@ -42,6 +42,8 @@ func (s *subject) holds(finding *catalog.Finding) bool {
 		return anyGroup(func(g *group) bool { return g.Hard && g.OffLimits > 0 })
 	case catalog.NoMatchingNode:
 		return slices.ContainsFunc(s.placements, func(p *placement) bool { return p.matching.empty() })
+	case catalog.NothingCounted:
+		return anyGroup(func(g *group) bool { return !g.Measured && g.keyCarried && g.outside == 0 && g.selected == g.own })
 	case catalog.SingleZone:
 		return s.placed >= 2 && !s.together() && s.keepsToOneZone()
 	case catalog.SingleNode:

@@ -40,7 +40,7 @@ func newNodeIndex(nodes []*model.Node, options Options) *nodeIndex {
 	for i, node := range x.nodes {
 		x.number[node.Name] = i
 		x.all.add(i)
-		if options.Up(node) {
+		if options.up(node) {
 			x.up.add(i)
 		}
 		for key, value := range node.Labels {

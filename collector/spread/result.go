@@ -95,7 +95,7 @@ type Standing struct {
 // Figures are the counts behind a constraint.
 type Figures struct {
 	Skew, MinMoves int
-	// SchedulerSkew means something only for a hard constraint with SchedulerDomains above 0.
+	// SchedulerSkew means something only when Standing.Filters.
 	SchedulerSkew, SchedulerDomains int
 	Pods                            int
 	Usable, Down, OffLimits         int
@@ -115,6 +115,11 @@ type DomainPods struct {
 // Excess is how far the skew is above maxSkew; it is negative when there is room.
 func (s *Standing) Excess() int {
 	return s.Skew - s.MaxSkew
+}
+
+// Filters says whether the scheduler filters nodes by the constraint, and so whether SchedulerSkew means anything.
+func (s *Standing) Filters() bool {
+	return s.Hard && s.SchedulerDomains > 0
 }
 
 // Has says whether the finding holds.

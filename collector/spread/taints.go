@@ -47,8 +47,8 @@ func (o Options) passing(taint corev1.Taint) bool {
 	return slices.ContainsFunc(passingTaints, matches) || slices.ContainsFunc(o.PassingTaints, matches)
 }
 
-// Up says whether a node is Ready, not cordoned and free of passing taints.
-func (o Options) Up(node *model.Node) bool {
+// up says whether a node is Ready, not cordoned and free of passing taints.
+func (o Options) up(node *model.Node) bool {
 	return node.Ready && !node.Cordoned && !slices.ContainsFunc(node.Taints, o.passing)
 }
 

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/collector/zonememory"
+)
+
+// view is a cluster or a dump, with the user's choice of workloads.
+type view struct {
+	data interface {
+		Snapshot() *model.Snapshot
+		Watches() []model.Watch
+	}
+	filter   report.Filter
+	analysis spread.Options
+	memory   *zonememory.Memory
+	// lacks says what a dump seems to be missing.
+	lacks []string
+}
+
+// look analyses the cluster as it is now.
+func (v *view) look() *report.Selection {
+	snapshot := v.data.Snapshot()
+	return report.Select(snapshot, v.analysis, v.memory.Analyze(snapshot, v.analysis, time.Now()), v.filter)
+}
+
+// lookStrictly fails if a workload that was asked for by name is not there.
+func (v *view) lookStrictly() (*report.Selection, error) {
+	selection := v.look()
+	if len(selection.Unmatched) > 0 {
+		return nil, fmt.Errorf("no workload with pods is named %q %s\nDaemonSets, Jobs and bare pods are not judged", selection.Unmatched[0], v.where())
+	}
+	return selection, nil
+}
+
+func (v *view) where() string {
+	if v.filter.Namespace == "" {
+		return "in any namespace"
+	}
+	return "in namespace " + v.filter.Namespace
+}
+
+// troubles lists the resources whose watch is broken, and those that may not be read.
+func (v *view) troubles() (broken, denied []string) {
+	for _, watch := range v.data.Watches() {
+		if watch.Denied {
+			denied = append(denied, watch.Resource)
+		}
+		if !watch.Healthy {
+			broken = append(broken, watch.Resource)
+		}
+	}
+	return broken, denied
+}
