@@ -63,7 +63,8 @@ var evictedPodsNotReplaced = alert{
 	Summary:     "Pods were evicted and their replacements do not run.",
 	Description: theWorkload + " has " + theValue + " more unbound or unready pod(s) than before its pods were evicted.",
 	Meaning: "Pods were evicted, for any cause, and ever since, fewer pods have been ready and more have been unbound or unready than ten minutes before. It fires until they run, however old the eviction is. " +
-		"A drain whose replacements keep becoming ready is not this, nor is a scale-up or a pod that was failing already. A long rollout that keeps pods unavailable around an eviction cannot be told from it.",
+		"A drain whose replacements keep becoming ready is not this, nor is a scale-up or a pod that was failing already. A long rollout that keeps pods unavailable around an eviction cannot be told from it. " +
+		"It needs a replacement to exist: a pod that a quota refuses, or that a StatefulSet holds back while the old one is stuck Terminating, is not seen. Keep an alert on missing replicas for those.",
 	Check: "`kubectl describe pod` on a replacement says why: no room, a hard constraint, a volume in a lost zone, an image that cannot be pulled, a failing probe.",
 	Fix:   "Stop the evictions first: suspend the descheduler or halt the drain. Then uncordon or add nodes, or mend what keeps the pods unready.",
 	Undo:  "When the pods are ready, resume the descheduler or the drain.",

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
@@ -62,4 +63,16 @@ func explanations(findings []*catalog.Finding) string {
 		text += fmt.Sprintf("\n{{- if eq $labels.finding %q }} %s %s{{ end }}", f.Name, f.Meaning, f.Fix)
 	}
 	return text
+}
+
+// finding selects the workloads that have any of the findings.
+func finding(findings ...*catalog.Finding) string {
+	var names []string
+	for _, f := range findings {
+		names = append(names, f.Name)
+	}
+	if len(names) == 1 {
+		return fmt.Sprintf(`spread:workload_finding{finding=%q}`, names[0])
+	}
+	return fmt.Sprintf(`spread:workload_finding{finding=~%q}`, strings.Join(names, "|"))
 }

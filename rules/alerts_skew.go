@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -10,18 +9,6 @@ import (
 
 // A new, empty node puts every hostname constraint above its maxSkew, which is no cause for a warning.
 const aboveBeyondHostname = `spread:constraint_skew:above{topology_key!="kubernetes.io/hostname"}`
-
-// finding selects the workloads that have any of the findings.
-func finding(findings ...*catalog.Finding) string {
-	var names []string
-	for _, f := range findings {
-		names = append(names, f.Name)
-	}
-	if len(names) == 1 {
-		return fmt.Sprintf(`spread:workload_finding{finding=%q}`, names[0])
-	}
-	return fmt.Sprintf(`spread:workload_finding{finding=~%q}`, strings.Join(names, "|"))
-}
 
 var skewSustained = alert{
 	Name: "SpreadSkewSustained", Severity: "warning", For: 30 * time.Minute,
@@ -52,7 +39,7 @@ var awaitingCapacity = alert{
 		)`,
 	Summary:     "A workload is skewed and has nowhere to move to.",
 	Description: theSkew + " It needs nodes in another domain before a rebalance can mend that.",
-	Meaning:     "Skew is above maxSkew, and either a domain is down or no move among the usable domains would help. Not for the hostname key.",
+	Meaning:     "Skew is above maxSkew, and either a domain is down or no move among the usable domains would help. Not for the hostname key, nor for a workload pinned by volumes while no domain is down.",
 	Check:       "Find the empty domain on the Workload dashboard, then see whether its nodes are cordoned, not ready or gone: `kubectl get nodes -L topology.kubernetes.io/zone`. Compare the number of domains with `minDomains`.",
 	Fix:         "Uncordon or add nodes that suit the pods in that domain. Do not evict yet: the pods would land where they were. If the domain is gone for good, leave it out of the pods' node affinity.",
 	Undo:        "Cordon the nodes or scale the node group back, or restore the affinity with `kubectl rollout undo`.",
@@ -65,7 +52,7 @@ var pinnedByVolumes = alert{
 		unless spread:constraint_domains_down`,
 	Summary:     "A workload is skewed, and its volumes keep it so.",
 	Description: theSkew + " Volumes tie its pods to their zones, so eviction cannot mend that.",
-	Meaning:     "Skew is above maxSkew and a volume ties a pod to its zone. An evicted pod comes back to the same zone. While a domain is down, `SpreadAwaitingCapacity` fires instead.",
+	Meaning:     "Skew is above maxSkew and a volume ties a pod to its zone. An evicted pod comes back to the same zone. While a domain is down, `SpreadAwaitingCapacity` fires instead. Not for the hostname key.",
 	Check:       "Read the node affinity of the pods' volumes with `kubectl describe pv`, and the `volumeBindingMode` of their storage class.",
 	Fix:         "Keep the descheduler away from it. Take a snapshot and set the volume's reclaim policy to `Retain`. Then, one replica at a time: " + lowerFirst(catalog.VolumePinned.Fix),
 	Undo:        "Bind a claim of the old name to the retained volume, or restore the snapshot. A volume deleted without either cannot be brought back.",
@@ -85,21 +72,6 @@ var skewMinor = alert{
 	Check:       "Read the share that the worst zone's loss would take, on the Workload dashboard. Near an even share, little is at risk.",
 	Fix:         "Usually nothing: the next rollout mends it. If the workload does not need so tight a bound, raise `maxSkew`.",
 	Undo:        "Restore `maxSkew` with `kubectl rollout undo`.",
-}
-
-var zoneUnavailable = alert{
-	Name: "SpreadZoneUnavailable", Severity: "warning", For: 10 * time.Minute,
-	// The last clause keeps a long exporter outage from reading as the loss of every zone.
-	Expr: `
-		max by (cluster, zone) (max_over_time(spread:zone_nodes{state="` + catalog.NodeUp + `"}[<zoneMemory>])) > 0
-		unless on (cluster, zone) last_over_time(spread:zone_nodes{state="` + catalog.NodeUp + `"}[<outageHold>]) > 0
-		and on (cluster) last_over_time(spread:zone_nodes[<outageHold>])`,
-	Summary:     "A zone has no node up.",
-	Description: "Zone {{ $labels.zone }}" + inCluster + " has no node up. It had as many as " + theValue + " in the last <zoneMemory>.",
-	Meaning:     "A zone that had nodes up within `zoneMemory` has none. This reads Prometheus's history, so it survives a restart of the exporter. It stands in for the alerts of every workload that the zone leaves skewed.",
-	Check:       "`kubectl get nodes -L topology.kubernetes.io/zone` shows whether the nodes are cordoned, not ready or gone. Then look at the provider's status and the node group's events.",
-	Fix:         "Uncordon or replace the nodes. Pods do not move back by themselves, so expect `SpreadSkewSustained` next. If the zone was retired, or an autoscaler may empty it, silence this alert for that zone; it still inhibits others until `zoneMemory` has passed.",
-	Undo:        "Cordon the nodes again, or expire the silence.",
 }
 
 func lowerFirst(sentence string) string {

@@ -89,10 +89,15 @@ var mergedRecords = []record{
 	{
 		"spread:constraint_domains_down",
 		"How many of a constraint's domains are down. Absent at 0.",
-		// With min, a zone is back here as soon as it is back in spread:zone_nodes.
-		`min by (<constraint>) (
-		  ` + trusted(scraped(catalog.ConstraintDomains, `state="`+catalog.DomainDown+`"`)) + `
-		) > 0`,
+		// Any replica is believed, since one that restarted has forgotten a zone with no nodes. One that
+		// sees fewer zones up is behind, so a zone is back here as soon as it is back in spread:zone_nodes.
+		`max by (<constraint>) (
+		  ` + trusted(scraped(catalog.ConstraintDomains, `state="`+catalog.DomainDown+`"`)+" > 0") + `
+		  unless on (<replica>) (
+		    count by (<replica>) (` + scraped(catalog.ZoneNodes, `state="`+catalog.NodeUp+`"`) + ` > 0)
+		    < on (cluster) group_left () count by (cluster) (spread:zone_nodes{state="` + catalog.NodeUp + `"} > 0)
+		  )
+		)`,
 	},
 	merged(catalog.PDBDisruptionsAllowed),
 	{

@@ -68,9 +68,13 @@ spec:
             )
         - record: spread:constraint_domains_down
           expr: |-
-            min by (cluster, namespace, workload, workload_type, topology_key, when_unsatisfiable) (
-              spread_constraint_domains{job="spread-exporter", state="down"} unless on (cluster, job, shard, instance) spread:replica_yielding
-            ) > 0
+            max by (cluster, namespace, workload, workload_type, topology_key, when_unsatisfiable) (
+              spread_constraint_domains{job="spread-exporter", state="down"} > 0 unless on (cluster, job, shard, instance) spread:replica_yielding
+              unless on (cluster, job, shard, instance) (
+                count by (cluster, job, shard, instance) (spread_zone_nodes{job="spread-exporter", state="up"} > 0)
+                < on (cluster) group_left () count by (cluster) (spread:zone_nodes{state="up"} > 0)
+              )
+            )
         - record: spread:pdb_disruptions_allowed
           expr: |-
             max by (cluster, namespace, workload, workload_type, poddisruptionbudget) (
@@ -208,7 +212,7 @@ spec:
             alert: SpreadPodsBlocked
         - record: spread:alert_condition
           expr: |-
-            spread:workload_finding{finding=~"key_missing|pods_outside_domains|selector_misses_pods|match_label_key_missing|too_few_domains|off_limits_domain|no_matching_node"}
+            spread:workload_finding{finding=~"key_missing|pods_outside_domains|selector_misses_pods|match_label_key_missing|too_few_domains|off_limits_domain|no_matching_node|nothing_counted"}
           labels:
             alert: SpreadConstraintIneffective
         - record: spread:alert_condition
@@ -376,6 +380,7 @@ spec:
               {{- if eq $labels.finding "too_few_domains" }} The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each. Add nodes in another domain, or lower minDomains.{{ end }}
               {{- if eq $labels.finding "off_limits_domain" }} A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0. Set nodeTaintsPolicy and nodeAffinityPolicy to Honor, or leave those nodes out with node affinity.{{ end }}
               {{- if eq $labels.finding "no_matching_node" }} No node matches the pod's nodeSelector and required node affinity. Correct the nodeSelector or node affinity, or add nodes that match.{{ end }}
+              {{- if eq $labels.finding "nothing_counted" }} A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them. Restore the nodes' labels or restart the workload. If its pods are Pending, tolerate the taints of the nodes that they select.{{ end }}
             runbook_url: |-
               docs/alerts.md#spreadconstraintineffective
             summary: |-

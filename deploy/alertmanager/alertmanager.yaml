@@ -26,6 +26,9 @@ inhibit_rules:
   - source_matchers: [alertname="SpreadZoneUnavailable"]
     target_matchers: [alertname=~"SpreadAwaitingCapacity|SpreadSingleZone|SpreadSkewMinor"]
     equal: [cluster]
+  - source_matchers: [alertname="SpreadZoneUnavailable"]
+    target_matchers: [alertname="SpreadConstraintIneffective", finding=~"too_few_domains|no_matching_node"]
+    equal: [cluster]
   # These say why the pods share one zone.
   - source_matchers: [alertname=~"SpreadSkewSustained|SpreadAwaitingCapacity|SpreadPinnedByVolumes"]
     target_matchers: [alertname="SpreadSingleZone"]

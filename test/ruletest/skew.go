@@ -134,6 +134,22 @@ var skewScenarios = []scenario{
 		fires: []firing{{alert: zoneUnavailable, labels: `zone="c"`, from: 12, to: 35}},
 	},
 	{
+		name: "one replica remembers a lost zone, and one is late to see it back", minutes: 36,
+		at: func(m int) []replica {
+			if m < 2 {
+				return pair(m, replica{}, workload{zones: even})
+			}
+			replicas := pair(m, replica{cordoned: nodesPerZone}, workload{zones: [3]int{260, 240, 0}})
+			replicas[1].forgot, replicas[1].cordoned = m < 35, nodesPerZone*bit(m < 35)
+			return replicas
+		},
+		fires: []firing{
+			{alert: zoneUnavailable, labels: `zone="c"`, from: 12, to: 34},
+			{alert: awaiting, labels: web, from: 32, to: 34},
+		},
+		spares: []string{sustained},
+	},
+	{
 		name: "names stay text", minutes: 30,
 		at: always(workload{name: `a"} or {{ .x }}\`, zones: drifted}),
 		fires: []firing{{

@@ -144,12 +144,12 @@ func (w workload) scrape(r replica, put func(*catalog.Metric, string, int)) {
 	if slices.Contains(w.findings, catalog.SelectorMissesPods) {
 		return
 	}
-	down := bit(r.cordoned == nodesPerZone)
-	put(catalog.ConstraintSkew, constraint, slices.Max(w.zones[:])-slices.Min(w.zones[:]))
+	down, known := bit(r.cordoned == nodesPerZone), w.zones[:3-bit(r.forgot)]
+	put(catalog.ConstraintSkew, constraint, slices.Max(known)-slices.Min(known))
 	put(catalog.ConstraintPods, constraint, ready)
 	put(catalog.ConstraintMinMoves, constraint, bit(!w.immovable)*minMoves(w.zones[:3-down]))
 	if w.key != hostnameKey {
-		put(catalog.ConstraintDomains, constraint+label("state", catalog.DomainDown), down)
+		put(catalog.ConstraintDomains, constraint+label("state", catalog.DomainDown), down*bit(!r.forgot))
 	}
 }
 

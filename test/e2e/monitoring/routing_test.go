@@ -50,6 +50,7 @@ func TestInhibition(t *testing.T) {
 	for i, c := range []struct{ source, target, elsewhere string }{
 		{"SpreadZoneUnavailable", "SpreadAwaitingCapacity", "cluster"},
 		{"SpreadZoneUnavailable", "SpreadSingleZone", "cluster"},
+		{"SpreadZoneUnavailable", "SpreadConstraintIneffective", "finding"},
 		{"SpreadSkewSustained", "SpreadSingleZone", "workload"},
 		{"SpreadRebalanceBlockedByPDB", "SpreadSkewSustained", "workload"},
 		{"SpreadEvictionsNotConverging", "SpreadSkewSustained", "namespace"},
@@ -61,12 +62,11 @@ func TestInhibition(t *testing.T) {
 		name := strconv.Itoa(i)
 		add := func(alert, other string) {
 			args := []string{"--alertmanager.url", alertmanager.URL, "alert", "add", "alertname=" + alert, "case=" + name}
-			for _, label := range []string{"cluster", "shard", "namespace", "workload"} {
+			for label, value := range map[string]string{"cluster": name, "shard": name, "namespace": name, "workload": name, "finding": "too_few_domains"} {
 				if label == other {
-					args = append(args, label+"=other")
-				} else {
-					args = append(args, label+"="+name)
+					value = "other"
 				}
+				args = append(args, label+"="+value)
 			}
 			amtool(t, args...)
 		}
