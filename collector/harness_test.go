@@ -178,9 +178,9 @@ func (m metrics) domains(usable, down, offLimits int) metrics {
 		want("constraint_domains", offLimits, "state=off_limits")
 }
 
-func (m metrics) finds(finding string) metrics {
+func (m metrics) finds(finding string) {
 	m.t.Helper()
-	return m.want("workload_finding", 1, "finding="+finding)
+	m.want("workload_finding", 1, "finding="+finding)
 }
 
 func (m metrics) clearOf(finding string) metrics {

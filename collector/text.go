@@ -16,7 +16,8 @@ import (
 func (c *Collector) WriteText(w io.Writer) error {
 	// The format wants each family in one piece, but samples come workload by workload.
 	texts := make([]familyText, len(catalog.Metrics()))
-	c.write(func(f *family, value int, labels []string) { texts[f.position].add(f, value, labels) })
+	var escaped escaper
+	c.write(func(f *family, value int, labels []string) { texts[f.position].add(f, value, escaped.all(labels)) })
 	for _, text := range texts {
 		for _, block := range text {
 			if _, err := block.WriteTo(w); err != nil {
@@ -27,12 +28,29 @@ func (c *Collector) WriteText(w io.Writer) error {
 	return nil
 }
 
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// escaper remembers the label values of the last sample, as the next mostly repeats them.
+type escaper struct {
+	plain, escaped []string
+}
+
+func (e *escaper) all(values []string) []string {
+	for i, value := range values {
+		if i == len(e.plain) {
+			e.plain, e.escaped = append(e.plain, ""), append(e.escaped, "")
+		}
+		if value != e.plain[i] {
+			e.plain[i], e.escaped[i] = value, labelEscapes.Replace(value)
+		}
+	}
+	return e.escaped[:len(values)]
+}
+
 // familyText grows by blocks, since a buffer that doubles would copy megabytes.
 type familyText []*bytes.Buffer
 
 const blockSize = 32 << 10
-
-var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func (t *familyText) add(f *family, value int, labels []string) {
 	if len(*t) == 0 {
@@ -46,7 +64,7 @@ func (t *familyText) add(f *family, value int, labels []string) {
 	line, separator := append(block.AvailableBuffer(), f.Name...), byte('{')
 	for i, label := range labels {
 		line = append(append(append(line, separator), f.labels[i]...), '=', '"')
-		line, separator = append(append(line, labelEscaper.Replace(label)...), '"'), ','
+		line, separator = append(append(line, label...), '"'), ','
 	}
 	if len(labels) > 0 {
 		line = append(line, '}')

@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -88,6 +89,25 @@ func TestMuteKeepsTheMetrics(t *testing.T) {
 	}
 	m.of("loud").absent("workload_muted")
 	m.of("unmuted").absent("workload_muted")
+}
+
+func TestSeriesFollowWorkloadsAndNotPods(t *testing.T) {
+	series := func(workloads, podsPerZone int) int {
+		c := threeZones()
+		for i := range workloads {
+			name := fmt.Sprint("app-", i)
+			c.Deployment(name, ct.At{"a": podsPerZone, "b": podsPerZone, "c": podsPerZone}, ct.Spread())
+			c.Budget(name, "1", 3*podsPerZone)
+		}
+		return len(samples(scrape(t, c).families))
+	}
+	if few, many := series(2, 1), series(2, 100); few != many {
+		t.Errorf("%d series with 6 pods, and %d with 600", few, many)
+	}
+	// The performance page gives this figure.
+	if each := series(3, 1) - series(2, 1); each != 22 {
+		t.Errorf("a workload adds %d series", each)
+	}
 }
 
 func TestDenylistLeavesFamiliesOut(t *testing.T) {

@@ -2,7 +2,7 @@ package catalog
 
 import "strings"
 
-// MuteAnnotation, set to "true" on a workload or namespace, silences its alerts.
+// MuteAnnotation silences the alerts of a workload or namespace that sets it to "true".
 const MuteAnnotation = "spread-exporter/mute"
 
 // MaxDomainSeries is the most domains that ConstraintDomainPods lists for one constraint.

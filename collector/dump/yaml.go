@@ -94,7 +94,7 @@ func (r *yamlReader) parse(endsDocument bool) error {
 	if err != nil {
 		// Blank lines in place of the earlier pieces make the parser's line numbers those of the file.
 		_, err = yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), r.firstLine-1), r.piece...))
-		return fmt.Errorf("it is cut off or not valid YAML: %.300s", err)
+		return fmt.Errorf("it is cut off or not valid YAML: %.300s", err.Error())
 	}
 	if string(converted) == "null" {
 		return nil

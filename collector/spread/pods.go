@@ -102,7 +102,9 @@ func (x *podIndex) candidates(selector *model.Selector) [][]*cohort {
 		var lists [][]*cohort
 		switch requirement.Operator() {
 		case selection.Equals, selection.In:
-			for _, value := range slices.Compact(slices.Sorted(slices.Values(requirement.ValuesUnsorted()))) {
+			values := requirement.ValuesUnsorted()
+			slices.Sort(values)
+			for _, value := range slices.Compact(values) {
 				lists = append(lists, x.withLabel(requirement.Key(), value))
 			}
 		case selection.Exists:
