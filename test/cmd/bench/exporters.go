@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spread-exporter/spread-exporter/test/lab"
+)
+
+const scrapes = 11
+
+//go:embed peer.rules.yaml
+var peerRules string
+
+// served is how one exporter did.
+type served struct {
+	ready, scrape time.Duration
+	peakMemory    uint64
+	series        int
+	exposition    []byte
+}
+
+// fetch scrapes as Prometheus does, accepting gzip.
+func fetch(t lab.T, url string, into io.Writer) error {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	lab.Must(t, err)
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers %s", url, answer.Status)
+	}
+	_, err = io.Copy(into, answer.Body)
+	return err
+}
+
+// measure starts an exporter, and takes it to be ready at the start of the first scrape that is whole.
+func measure(t lab.T, cmd *exec.Cmd, url string, whole func(exposition []byte) error) (served, *lab.Process) {
+	var s served
+	var text bytes.Buffer
+	began := time.Now()
+	process := lab.StartCommand(t, cmd)
+	process.Await("the exporter has the whole fleet", func() error {
+		s.ready = time.Since(began)
+		text.Reset()
+		if err := fetch(t, url, &text); err != nil {
+			return err
+		}
+		return whole(text.Bytes())
+	})
+	s.exposition = text.Bytes()
+	s.series = bytes.Count(s.exposition, []byte("\n")) - bytes.Count(s.exposition, []byte("\n#")) - 1
+
+	times := make([]time.Duration, scrapes)
+	for i := range times {
+		time.Sleep(time.Second)
+		began := time.Now()
+		lab.Must(t, fetch(t, url, io.Discard))
+		times[i] = time.Since(began)
+	}
+	s.scrape, s.peakMemory = median(times), process.PeakMemory()
+	return s, process
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+func hasSeries(exposition []byte, name, ending string, want int) error {
+	got := 0
+	for line := range bytes.Lines(exposition) {
+		if bytes.HasPrefix(line, []byte(name+"{")) && bytes.HasSuffix(line, []byte(ending+"\n")) {
+			got++
+		}
+	}
+	return lab.Equal(name+" series", got, want)
+}
+
+func (f fleet) isExported(exposition []byte) error {
+	if err := hasSeries(exposition, "spread_constraint_pods", fmt.Sprint("} ", podsPerWorkload), f.workloads()); err != nil {
+		return err
+	}
+	return hasSeries(exposition, "spread_constraint_skew", fmt.Sprint("} ", podsPerWorkload/2), (f.workloads()+driftedEvery-1)/driftedEvery)
+}
+
+func measureExporter(t lab.T, cluster *lab.Cluster, f fleet, streaming bool) (served, *lab.Exporter) {
+	address := lab.FreeAddress(t)
+	cmd := exec.Command(lab.Build(t, "spread-exporter"), "--kubeconfig", cluster.Kubeconfig, "--web.listen-address", address)
+	cmd.Env = append(os.Environ(), fmt.Sprint("KUBE_FEATURE_WatchListClient=", streaming))
+	s, process := measure(t, cmd, "http://"+address+"/metrics", f.isExported)
+	return s, &lab.Exporter{Process: process, Address: address, URL: "http://" + address}
+}
+
+// measurePeer runs kube-state-metrics with no more than its rules read.
+func measurePeer(t lab.T, cluster *lab.Cluster, f fleet) served {
+	address := lab.FreeAddress(t)
+	host, port, _ := net.SplitHostPort(address)
+	_, telemetryPort, _ := net.SplitHostPort(lab.FreeAddress(t))
+	needed := slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`kube_\w+`).FindAllString(peerRules, -1))))
+	cmd := exec.Command(lab.Tool(t, "kube-state-metrics"), "--kubeconfig", cluster.Kubeconfig,
+		"--host", host, "--port", port, "--telemetry-host", host, "--telemetry-port", telemetryPort,
+		"--resources=nodes,pods,replicasets,poddisruptionbudgets", "--metric-allowlist="+strings.Join(needed, ","),
+		"--metric-labels-allowlist=nodes=[topology.kubernetes.io/zone,pool]", "--metric-opt-in-list=kube_pod_nodeselectors")
+	s, process := measure(t, cmd, "http://"+address+"/metrics", func(exposition []byte) error {
+		if err := hasSeries(exposition, "kube_replicaset_owner", "", f.workloads()); err != nil {
+			return err
+		}
+		return hasSeries(exposition, "kube_pod_info", "", f.pods)
+	})
+	process.Kill()
+	return s
+}
+
+// loaded is how the reading of a dump did.
+type loaded struct {
+	size, peakMemory uint64
+	time             time.Duration
+}
+
+func measureDump(t lab.T, f fleet, format string) loaded {
+	path := f.writeDump(t, format)
+	defer os.Remove(path)
+	file, err := os.Stat(path)
+	lab.Must(t, err)
+	address := lab.FreeAddress(t)
+	began := time.Now()
+	exporter := lab.LaunchExporter(t, address, "--from-file", path)
+	defer exporter.Kill()
+	lab.Within(t, 3*lab.Patience, "the dump is read", func() error { return fetch(t, exporter.URL+"/readyz", io.Discard) })
+	took := time.Since(began)
+	lab.Must(t, f.isExported([]byte(exporter.Exposition())))
+	return loaded{uint64(file.Size()), exporter.PeakMemory(), took}
+}

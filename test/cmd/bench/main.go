@@ -1,0 +1,88 @@
+// Command bench measures the exporter beside kube-state-metrics on one real API
+// server, then Prometheus with the rules of each, and prints the figures as Markdown.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spread-exporter/spread-exporter/test/lab"
+	"github.com/spread-exporter/spread-exporter/test/tools"
+)
+
+// minPods gives each of the probes a workload.
+const minPods = probes * podsPerWorkload
+
+// run is every figure for one size of fleet.
+type run struct {
+	pods                   int
+	streaming, plain, peer served
+	rules, peerRules       evaluated
+	churn                  churned
+	json, yaml             loaded
+}
+
+func main() {
+	sizes := flag.String("pods", "15000", "sizes of fleet, apart by commas")
+	flag.Parse()
+	lab.Main(func(t lab.T) {
+		var counts []int
+		for size := range strings.SplitSeq(*sizes, ",") {
+			pods, err := strconv.Atoi(size)
+			if err != nil || pods < minPods || pods > 1_000_000 {
+				t.Fatalf("-pods: %q is not a number from %d to 1000000", size, minPods)
+			}
+			counts = append(counts, pods-pods%podsPerWorkload)
+		}
+		// Nothing may be compiled while a clock runs.
+		lab.Build(t, "spread-exporter")
+		lab.Tool(t, "kube-state-metrics")
+		prototypes := makePrototypes(t)
+		printed, _ := json.Marshal(withoutManagedFields(prototypes.pod))
+		stored, _ := json.Marshal(prototypes.pod)
+		fmt.Printf("A pod is %d bytes of JSON, or %d with managedFields.\n", len(printed), len(stored))
+
+		var runs []run
+		for _, pods := range counts {
+			runs = append(runs, measureAll(t, fleet{prototypes, pods}))
+			runs[len(runs)-1].print(os.Stdout)
+		}
+		if len(runs) > 1 {
+			printGrowth(os.Stdout, runs[0], runs[len(runs)-1])
+		}
+	})
+}
+
+func measureAll(t lab.T, f fleet) run {
+	r := run{pods: f.pods}
+	t.Logf("loading %d pods", f.pods)
+	cluster := lab.Start(t, lab.Options{APIServerOnly: true, APIServerEnv: []string{"GOMEMLIMIT=10GiB"}})
+	f.load(t, cluster)
+	t.Logf("warming the API server, so that whoever is measured first is not put at a disadvantage")
+	cluster.StartExporter().Kill()
+
+	t.Logf("measuring kube-state-metrics")
+	r.peer = measurePeer(t, cluster, f)
+	t.Logf("measuring the exporter")
+	var exporter *lab.Exporter
+	r.plain, exporter = measureExporter(t, cluster, f, false)
+	exporter.Kill()
+	r.streaming, exporter = measureExporter(t, cluster, f, true)
+	r.churn = measureChurn(t, cluster, f, exporter)
+	exporter.Kill()
+	cluster.StopAPIServer()
+
+	t.Logf("measuring the rules")
+	drifted := (f.workloads() + driftedEvery - 1) / driftedEvery
+	r.rules = measureRules(t, r.streaming.exposition, 2, filepath.Join(tools.Root(), "rules", "spread.rules.yaml"), "SpreadSkewSustained", drifted)
+	r.peerRules = measureRules(t, r.peer.exposition, 1, lab.WriteFile(t, "peer.rules.yaml", peerRules), "ZoneSkew", drifted)
+
+	t.Logf("measuring dumps")
+	r.json, r.yaml = measureDump(t, f, "json"), measureDump(t, f, "yaml")
+	return r
+}
