@@ -4,18 +4,22 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
 const (
-	changesPerSecond = 200
+	// A little over the 200 that must be reached, since a late tick is lost.
+	changesPerSecond = 220
 	churnWriters     = 16
 	probes           = 30
 	// probeDelay is how long after a change its scrape starts.
@@ -34,6 +38,8 @@ type churned struct {
 func measureChurn(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter) churned {
 	ctx, stop := context.WithTimeout(t.Context(), lab.Patience)
 	defer stop()
+	etcd := connectToEtcd(t, cluster)
+	defer etcd.Close()
 	tick := time.NewTicker(time.Second / changesPerSecond)
 	defer tick.Stop()
 	var turn, changes atomic.Int64
@@ -50,9 +56,7 @@ func measureChurn(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter
 				n := int(turn.Add(1))
 				w, round := n%f.workloads(), n/f.workloads()
 				namespace, _ := workloadName(w)
-				patch := fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","status":%q}]}}`, []string{"False", "True"}[round%2])
-				if _, err := cluster.Client.CoreV1().Pods(namespace).Patch(t.Context(), podName(w, round/2%(podsPerWorkload-1)),
-					types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status"); err == nil {
+				if flipReadiness(t.Context(), etcd, path.Join("/registry/pods", namespace, podName(w, round%(podsPerWorkload-1)))) == nil {
 					changes.Add(1)
 				}
 			}
@@ -77,4 +81,31 @@ func measureChurn(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter
 	writers.Wait()
 	result.peakMemory = exporter.PeakMemory()
 	return result
+}
+
+// flipReadiness writes to the API server's storage, and the server sends the change on
+// to its watchers. On two cores it cannot itself take 200 patches a second.
+func flipReadiness(ctx context.Context, etcd *clientv3.Client, key string) error {
+	stored, err := etcd.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	var pod corev1.Pod
+	if err := runtime.DecodeInto(storage, stored.Kvs[0].Value, &pod); err != nil {
+		return err
+	}
+	for i, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			pod.Status.Conditions[i].Status = corev1.ConditionTrue
+			if condition.Status == corev1.ConditionTrue {
+				pod.Status.Conditions[i].Status = corev1.ConditionFalse
+			}
+		}
+	}
+	pod.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
+	value, err := runtime.Encode(storage, &pod)
+	if err == nil {
+		_, err = etcd.Put(ctx, key, string(value))
+	}
+	return err
 }

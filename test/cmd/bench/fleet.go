@@ -105,13 +105,21 @@ func (f fleet) encoded(t lab.T, encode func(object) ([]byte, error)) iter.Seq2[s
 	}
 }
 
+// storage is the encoding that the API server keeps objects in.
+var storage = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
+
+func connectToEtcd(t lab.T, cluster *lab.Cluster) *clientv3.Client {
+	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{cluster.EtcdURL}})
+	lab.Must(t, err)
+	return etcd
+}
+
 // load writes the fleet into the API server's storage, as restoring a backup would.
 // Through the API, 150,000 pods take over twenty minutes.
 func (f fleet) load(t lab.T, cluster *lab.Cluster) {
 	const batchSize = 100
 	cluster.StopAPIServer()
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{cluster.EtcdURL}})
-	lab.Must(t, err)
+	etcd := connectToEtcd(t, cluster)
 	defer etcd.Close()
 
 	var batch []clientv3.Op
@@ -120,7 +128,6 @@ func (f fleet) load(t lab.T, cluster *lab.Cluster) {
 		lab.Must(t, err)
 		batch = nil
 	}
-	storage := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 	for key, value := range f.encoded(t, func(o object) ([]byte, error) { return runtime.Encode(storage, o) }) {
 		if batch = append(batch, clientv3.OpPut(key, value)); len(batch) == batchSize {
 			commit()
