@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"path/filepath"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
@@ -29,25 +30,25 @@ func main() {
 }
 
 func printGuide(t lab.T, cluster *lab.Cluster, exporter *lab.Exporter) {
+	path := []string{filepath.Dir(lab.Build(t, "kubectl-spread"))}
+	for _, name := range []string{"kubectl", "descheduler", "helm", "promtool"} {
+		path = append(path, filepath.Dir(lab.Tool(t, name)))
+	}
 	fmt.Printf(`
 The lab runs until Ctrl-C. The exporter's status page is at %[1]s
 
 In another terminal:
 
   export KUBECONFIG=%[2]s
-  export PATH=%[3]s:%[4]s:$PATH
+  export PATH=%[3]s:$PATH
 
 Lose a zone, bring it back, and see that nothing moves:
 
-  kubectl drain --selector %[5]s
-  kubectl uncordon --selector %[5]s
-  curl -s %[1]s/metrics | grep -E '^spread_(workload_zone_pods|constraint_min_moves|evictions)'
+  kubectl drain --selector %[4]s
+  kubectl uncordon --selector %[4]s
+  kubectl spread -A
 
-Then mend it, one descheduler pass at a time:
+docs/lab.md goes on from there to a finished rebalance.
 
-  descheduler --kubeconfig $KUBECONFIG --secure-port 0 --policy-config-file %[6]s
-
-`, exporter.URL, cluster.Kubeconfig,
-		filepath.Dir(lab.Tool(t, "kubectl")), filepath.Dir(lab.Tool(t, "descheduler")),
-		lab.ZoneSelector(lab.ZoneC), lab.WriteFile(t, "policy.yaml", lab.SpreadPolicy(200)))
+`, exporter.URL, cluster.Kubeconfig, strings.Join(path, ":"), lab.ZoneSelector(lab.ZoneC))
 }

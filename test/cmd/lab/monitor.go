@@ -20,12 +20,12 @@ func monitor(t lab.T, exporter *lab.Exporter) {
 	})
 	fmt.Printf(`Prometheus runs the rule pack at %[1]s, with its API but no web pages:
 
-  %[2]s query instant %[1]s spread:fleet_zone_pods
-  %[2]s query instant %[1]s ALERTS
+  promtool query instant %[1]s spread:fleet_zone_pods
+  promtool query instant %[1]s ALERTS
 
-Alertmanager is at %[3]s. What it sends appears here; a lost zone takes 10 minutes, and skew 30.
+Alertmanager is at %[2]s. What it sends appears here; a lost zone takes 10 minutes, and skew 30.
 
-`, prometheus.URL, lab.Tool(t, "promtool"), alertmanager.URL)
+`, prometheus.URL, alertmanager.URL)
 
 	for printed := 0; ; {
 		select {
