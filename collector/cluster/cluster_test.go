@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -72,6 +73,28 @@ func (s *slowServer) WatchWithContext(_ context.Context, options metav1.ListOpti
 		}})
 	}()
 	return events, nil
+}
+
+func TestALongListTakesFewPagesAndAShortOneSmallPages(t *testing.T) {
+	for total, want := range map[int64]struct{ pages, largest int64 }{15_000: {30, 500}, 150_000: {66, 2335}} {
+		var sent, pages, largest int64
+		server := &cache.ListWatch{ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page := &corev1.NamespaceList{Items: make([]corev1.Namespace, min(options.Limit, total-sent))}
+			pages, largest = pages+1, max(largest, options.Limit)
+			if sent += int64(len(page.Items)); sent < total {
+				page.Continue, page.RemainingItemCount = "more", new(total-sent)
+			}
+			return page, nil
+		}}
+		s := &source{cluster: &Cluster{}, resource: resource{client: func(string) cache.ListerWatcherWithContext { return server }}}
+		list, err := s.list(t.Context(), metav1.ListOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := int64(meta.LenList(list)); got != total || pages != want.pages || largest != want.largest {
+			t.Errorf("got %d of %d objects in %d pages of up to %d, want %+v", got, total, pages, largest, want)
+		}
+	}
 }
 
 func TestStartOutlastsOneRefusalButNotEndlessOnes(t *testing.T) {

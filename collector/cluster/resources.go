@@ -48,6 +48,7 @@ var claimEvents = []string{
 
 type clients struct {
 	core        coreclient.CoreV1Interface
+	trimmed     coreclient.PodsGetter
 	apps        appsclient.AppsV1Interface
 	policy      policyclient.PolicyV1Interface
 	autoscaling autoscalingclient.AutoscalingV2Interface
@@ -69,6 +70,9 @@ func newClients(config *rest.Config) (*clients, error) {
 	if c.core, err = coreclient.NewForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
+	if c.trimmed, err = newTrimmingClient(config, http); err != nil {
+		return nil, err
+	}
 	if c.apps, err = appsclient.NewForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
@@ -84,8 +88,12 @@ func newClients(config *rest.Config) (*clients, error) {
 
 func (c *clients) resources(options Options) []resource {
 	type lw = cache.ListerWatcherWithContext
+	pods := c.trimmed
+	if options.Detail {
+		pods = c.core
+	}
 	resources := []resource{
-		{name: "pods", example: &corev1.Pod{}, client: func(ns string) lw { return typed(c.core.Pods(ns)) }},
+		{name: "pods", example: &corev1.Pod{}, client: func(ns string) lw { return typed(pods.Pods(ns)) }},
 		{name: "nodes", example: &corev1.Node{}, client: func(string) lw { return typed(c.core.Nodes()) }, clusterWide: true},
 		{name: "poddisruptionbudgets", example: &policyv1.PodDisruptionBudget{},
 			client: func(ns string) lw { return typed(c.policy.PodDisruptionBudgets(ns)) }},

@@ -12,12 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
 
 const (
-	pageSize    = 500
+	minPageSize = 500
+	// For each page the server walks all that remains of the list, so a long list gets long pages.
+	aboutPages  = 64
 	pageTimeout = time.Minute
 )
 
@@ -81,35 +84,36 @@ func (s *source) shrink(item any) any {
 // once. This asks for the latest state by pages, and shrinks each as it comes.
 func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	s.health.listing()
-	options := metav1.ListOptions{Limit: pageSize, FieldSelector: s.resource.fieldSelector(s.cluster.options.Scope)}
+	options := metav1.ListOptions{Limit: minPageSize, FieldSelector: s.resource.fieldSelector(s.cluster.options.Scope)}
 	var whole metainternal.List
 	for {
-		next, err := s.listPage(ctx, options, &whole)
+		page, err := s.listPage(ctx, options, &whole)
 		if err != nil {
 			s.failed(ctx, "list", err)
 			return nil, err
 		}
 		s.health.received()
-		if options.Continue = next; next == "" {
+		if options.Continue = page.GetContinue(); options.Continue == "" {
 			s.listed()
 			return &whole, nil
 		}
+		options.Limit = max(options.Limit, ptr.Deref(page.GetRemainingItemCount(), 0)/aboutPages)
 	}
 }
 
-func (s *source) listPage(ctx context.Context, options metav1.ListOptions, whole *metainternal.List) (next string, err error) {
+func (s *source) listPage(ctx context.Context, options metav1.ListOptions, whole *metainternal.List) (metav1.ListInterface, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	page, err := s.resource.client(s.namespace).ListWithContext(ctx, options)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	position, err := meta.ListAccessor(page)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	whole.ResourceVersion = position.GetResourceVersion()
-	return position.GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
+	return position, meta.EachListItem(page, func(item runtime.Object) error {
 		whole.Items = append(whole.Items, s.shrink(item).(*entry))
 		return nil
 	})
