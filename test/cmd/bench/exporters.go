@@ -47,7 +47,9 @@ func fetch(t lab.T, url string, into io.Writer) error {
 }
 
 // measure starts an exporter, and takes it to be ready at the start of the first scrape that is whole.
-func measure(t lab.T, cmd *exec.Cmd, url string, whole func(exposition []byte) error) (served, *lab.Process) {
+func measure(t lab.T, cluster *lab.Cluster, cmd *exec.Cmd, url string, whole func(exposition []byte) error) (served, *lab.Process) {
+	// A collection of the API server's heap takes many seconds, and nobody should pay for another's garbage.
+	lab.Must(t, cluster.Client.CoreV1().RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").Do(t.Context()).Error())
 	var s served
 	var text bytes.Buffer
 	began := time.Now()
@@ -99,7 +101,7 @@ func measureExporter(t lab.T, cluster *lab.Cluster, f fleet, streaming bool) (se
 	address := lab.FreeAddress(t)
 	cmd := exec.Command(lab.Build(t, "spread-exporter"), "--kubeconfig", cluster.Kubeconfig, "--web.listen-address", address)
 	cmd.Env = append(os.Environ(), fmt.Sprint("KUBE_FEATURE_WatchListClient=", streaming))
-	s, process := measure(t, cmd, "http://"+address+"/metrics", f.isExported)
+	s, process := measure(t, cluster, cmd, "http://"+address+"/metrics", f.isExported)
 	return s, &lab.Exporter{Process: process, Address: address, URL: "http://" + address}
 }
 
@@ -113,7 +115,7 @@ func measurePeer(t lab.T, cluster *lab.Cluster, f fleet) served {
 		"--host", host, "--port", port, "--telemetry-host", host, "--telemetry-port", telemetryPort,
 		"--resources=nodes,pods,replicasets,poddisruptionbudgets", "--metric-allowlist="+strings.Join(needed, ","),
 		"--metric-labels-allowlist=nodes=[topology.kubernetes.io/zone,pool]", "--metric-opt-in-list=kube_pod_nodeselectors")
-	s, process := measure(t, cmd, "http://"+address+"/metrics", func(exposition []byte) error {
+	s, process := measure(t, cluster, cmd, "http://"+address+"/metrics", func(exposition []byte) error {
 		if err := hasSeries(exposition, "kube_replicaset_owner", "", f.workloads()); err != nil {
 			return err
 		}
