@@ -146,6 +146,8 @@ func TestFlagsExist(t *testing.T) {
 func TestMetricsAlertsAndTargetsExist(t *testing.T) {
 	pack := read(t, "rules/spread.rules.yaml")
 	known := slices.Concat(all(`(?m)- (?:record|alert): (\S+)`, pack), all(`(?m)^([a-z0-9-]+):`, read(t, "Makefile")))
+	// The kind of a drill's record looks like an alert's name.
+	known = append(known, all(`"kind": "(\w+)"`, read(t, "collector/drill/testdata/record-v1.json"))...)
 	for _, metric := range catalog.Metrics() {
 		known = append(known, metric.Name)
 	}
