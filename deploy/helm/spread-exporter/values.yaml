@@ -83,12 +83,13 @@ networkPolicy:
   # The only ports that the exporter may connect to. List the API server's own as well as its Service's.
   apiServerPorts: [443, 6443]
 
+# The request suits up to 40,000 pods; add 2Mi for every 1,000 more. The limit suits 150,000.
 resources:
   requests:
     cpu: 50m
     memory: 128Mi
   limits:
-    memory: 512Mi
+    memory: 1Gi
 
 podSecurityContext:
   runAsNonRoot: true
