@@ -24,31 +24,36 @@ func main() {
 		t.Logf("creating 21 nodes and the fleet %v", lab.Fleet(*scale))
 		cluster.CreateFleet(*scale)
 		exporter := cluster.StartExporter("--workload-labels=team", "--namespace-labels=team")
-		printGuide(t, cluster, exporter)
-		monitor(t, exporter)
+		prometheus, alertmanager := monitor(t, exporter)
+		printGuide(t, cluster, exporter.URL, prometheus.URL, alertmanager.URL)
+		printNotifications(t, alertmanager)
 	})
 }
 
-func printGuide(t lab.T, cluster *lab.Cluster, exporter *lab.Exporter) {
+func printGuide(t lab.T, cluster *lab.Cluster, exporter, prometheus, alertmanager string) {
 	path := []string{filepath.Dir(lab.Build(t, "kubectl-spread"))}
 	for _, name := range []string{"kubectl", "descheduler", "helm", "promtool"} {
 		path = append(path, filepath.Dir(lab.Tool(t, name)))
 	}
 	fmt.Printf(`
 The lab runs until Ctrl-C. The exporter's status page is at %[1]s
+Prometheus has its API but no web pages. Alertmanager is at %[6]s
+What it sends appears here; a lost zone takes 10 minutes, and skew 30.
 
 In another terminal:
 
   export KUBECONFIG=%[2]s
   export PATH=%[3]s:$PATH
+  export PROMETHEUS=%[5]s
 
 Lose a zone, bring it back, and see that nothing moves:
 
   kubectl drain --selector %[4]s
   kubectl uncordon --selector %[4]s
   kubectl spread -A
+  promtool query instant $PROMETHEUS spread:fleet_zone_pods
 
 docs/lab.md goes on from there to a finished rebalance.
 
-`, exporter.URL, cluster.Kubeconfig, strings.Join(path, ":"), lab.ZoneSelector(lab.ZoneC))
+`, exporter, cluster.Kubeconfig, strings.Join(path, ":"), lab.ZoneSelector(lab.ZoneC), prometheus, alertmanager)
 }

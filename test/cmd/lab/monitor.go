@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"time"
 
@@ -9,8 +8,8 @@ import (
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
-// monitor runs the committed rules and routing, and prints each notification until t ends.
-func monitor(t lab.T, exporter *lab.Exporter) {
+// monitor runs the committed rules and routing.
+func monitor(t lab.T, exporter *lab.Exporter) (*lab.Prometheus, *lab.Alertmanager) {
 	alertmanager := lab.StartAlertmanager(t)
 	prometheus := lab.StartPrometheus(t, lab.PrometheusOptions{
 		Targets:      []lab.Target{{Address: exporter.Address}},
@@ -18,15 +17,11 @@ func monitor(t lab.T, exporter *lab.Exporter) {
 		Interval:     5 * time.Second,
 		Alertmanager: alertmanager,
 	})
-	fmt.Printf(`Prometheus runs the rule pack at %[1]s, with its API but no web pages:
+	return prometheus, alertmanager
+}
 
-  promtool query instant %[1]s spread:fleet_zone_pods
-  promtool query instant %[1]s ALERTS
-
-Alertmanager is at %[2]s. What it sends appears here; a lost zone takes 10 minutes, and skew 30.
-
-`, prometheus.URL, alertmanager.URL)
-
+// printNotifications runs until t ends.
+func printNotifications(t lab.T, alertmanager *lab.Alertmanager) {
 	for printed := 0; ; {
 		select {
 		case <-t.Context().Done():
