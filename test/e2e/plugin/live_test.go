@@ -52,7 +52,11 @@ func TestWaitingInterruptsAndOutages(t *testing.T) {
 		waiting.says("Waiting for deployment/web")
 		cluster.Kubectl("label", "nodes", "--all", "pool=new")
 		lab.Must(t, contains(waiting.exits(0), "Clean"))
-		cluster.Settle()
+		// Old pods count during a rollout, so it can leave a zone empty. The drain below needs pods there.
+		for _, replicas := range []string{"0", "6"} {
+			cluster.Kubectl("-n", shop, "scale", "deploy/web", "--replicas", replicas)
+			cluster.Settle()
+		}
 	})
 
 	t.Run("a user who may read one namespace gets a plan with a warning", func(t *testing.T) {
