@@ -108,7 +108,8 @@ func (c *clients) resources(options Options) []resource {
 		{name: "poddisruptionbudgets", example: &policyv1.PodDisruptionBudget{},
 			client: func(ns string) lw { return typed(c.policy.PodDisruptionBudgets(ns)) }},
 		c.owners(appsv1.SchemeGroupVersion.WithResource("replicasets")),
-		// Only its spec says how many members a StatefulSet has.
+		// Only their specs say how many pods these two want. The note on a ReplicaSet is stale after a rollback at zero replicas.
+		{name: "deployments", example: &appsv1.Deployment{}, client: func(ns string) lw { return typed(c.apps.Deployments(ns)) }},
 		{name: "statefulsets", example: &appsv1.StatefulSet{}, client: func(ns string) lw { return typed(c.apps.StatefulSets(ns)) }},
 		c.owners(batchv1.SchemeGroupVersion.WithResource("jobs")),
 		{name: "namespaces", example: &corev1.Namespace{}, client: func(string) lw { return typed(c.core.Namespaces()) },
@@ -117,13 +118,9 @@ func (c *clients) resources(options Options) []resource {
 			clusterWide: true, optional: true, loss: "what volumes say of where pods can run"},
 	}
 	if options.Detail {
-		resources = append(resources,
-			resource{name: "deployments", example: &appsv1.Deployment{}, client: func(ns string) lw { return typed(c.apps.Deployments(ns)) }},
-			resource{name: "horizontalpodautoscalers", example: &autoscalingv2.HorizontalPodAutoscaler{},
-				client:   func(ns string) lw { return typed(c.autoscaling.HorizontalPodAutoscalers(ns)) },
-				optional: true, loss: "the bounds of autoscalers"})
-	} else {
-		resources = append(resources, c.owners(appsv1.SchemeGroupVersion.WithResource("deployments")))
+		resources = append(resources, resource{name: "horizontalpodautoscalers", example: &autoscalingv2.HorizontalPodAutoscaler{},
+			client:   func(ns string) lw { return typed(c.autoscaling.HorizontalPodAutoscalers(ns)) },
+			optional: true, loss: "the bounds of autoscalers"})
 	}
 	if options.Observer != nil {
 		resources = append(resources, resource{name: catalog.EventsResource, example: &corev1.Event{},

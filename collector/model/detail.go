@@ -42,7 +42,7 @@ type Request struct {
 	Milli    int64
 }
 
-// OwnerDetail is what only explanations and plans need of a Deployment or StatefulSet.
+// OwnerDetail is what the spec and status of a Deployment or StatefulSet say.
 type OwnerDetail struct {
 	// Type is as in Workload.
 	Type      string

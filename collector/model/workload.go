@@ -45,8 +45,6 @@ type Owner struct {
 	Replicas int
 	// Parallel says that a StatefulSet makes its pods without waiting for the earlier ones.
 	Parallel bool
-	// Revision numbers the ReplicaSets of a Deployment. The highest is the current one.
-	Revision int32
 	// Detail is nil for an object of which only the metadata was read.
 	Detail *OwnerDetail
 }
@@ -111,7 +109,7 @@ func (c *Converter) owner(meta *metav1.ObjectMeta, detail *OwnerDetail) *Owner {
 		UID: meta.UID, Namespace: meta.Namespace, Name: meta.Name,
 		Controller: controller(meta), Labels: c.shareLabels(meta.Labels), Muted: muted(meta),
 		Mute: meta.Annotations[catalog.MuteAnnotation], MinReady: meta.Annotations[catalog.MinReadyAnnotation],
-		Replicas: desiredReplicas(meta), Revision: deploymentRevision(meta), Detail: detail,
+		Replicas: desiredReplicas(meta), Detail: detail,
 	}
 	if detail != nil {
 		owner.Replicas = detail.Replicas
@@ -146,9 +144,4 @@ func desiredReplicas(meta *metav1.ObjectMeta) int {
 	replicas, _ := strconv.Atoi(cmp.Or(
 		meta.Annotations["deployment.kubernetes.io/desired-replicas"], meta.Annotations["rollout.argoproj.io/desired-replicas"]))
 	return replicas
-}
-
-func deploymentRevision(meta *metav1.ObjectMeta) int32 {
-	revision, _ := strconv.ParseInt(meta.Annotations["deployment.kubernetes.io/revision"], 10, 32)
-	return int32(revision)
 }

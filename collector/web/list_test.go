@@ -26,7 +26,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/outlook"
 )
 
-// statusOf reads the cluster as the exporter does: without detail, and with only the metadata of Deployments.
+// statusOf reads the cluster as the exporter does: without detail.
 func statusOf(c *ct.Cluster) Status {
 	var converter model.Converter
 	store := model.NewStore()
@@ -35,7 +35,7 @@ func statusOf(c *ct.Cluster) Status {
 	}
 	status := Status{Snapshot: store.Snapshot()}
 	status.Result = spread.Analyze(status.Snapshot, spread.Options{})
-	status.Forecast = outlook.New(status.Snapshot, status.Result, forecast.Options{})
+	status.Forecast = outlook.New(forecast.New(status.Snapshot, status.Result, forecast.Options{}), status.Result, false)
 	return status
 }
 
@@ -196,18 +196,14 @@ func TestFilterByTeamAndLevel(t *testing.T) {
 	}
 }
 
-func TestDeploymentWithNoPodIsAnOutageWhileItsCurrentReplicaSetWantsSome(t *testing.T) {
-	for wanted, want := range map[string][]string{"3": {"web"}, "0": nil} {
+func TestDeploymentWithNoPodIsAnOutageWhileItWantsSome(t *testing.T) {
+	for wanted, want := range map[int32][]string{3: {"web"}, 0: nil} {
 		c := fleet(0)
-		for revision, replicas := range map[string]string{"9": "5", "10": wanted} {
-			c.Deployment("web", ct.At{"a": 1}, ct.Revision(revision), ct.InPhase(corev1.PodFailed))
-			c.Owner("ReplicaSet", "web-rs"+revision).SetAnnotations(map[string]string{
-				"deployment.kubernetes.io/revision": revision, "deployment.kubernetes.io/desired-replicas": replicas,
-			})
-		}
+		c.Deployment("web", ct.At{"a": 1}, ct.InPhase(corev1.PodFailed))
+		*c.Settle()["web"] = wanted
 		status := statusOf(c)
 		if rows := rowsOf(pageOf(t, status, "?level=outage")); !slices.Equal(rows, want) {
-			t.Errorf("with %s replicas wanted, the outages are %v", wanted, rows)
+			t.Errorf("with %d replicas wanted, the outages are %v", wanted, rows)
 		}
 		if want != nil {
 			says(t, pageOf(t, status, "workloads/shop/deployment/web"), "It wants pods, and has none", "level outage")

@@ -13,6 +13,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 // ByNamespace groups by the namespace's name, unless there is a label called so.
@@ -102,25 +103,14 @@ func Count(chosen *report.Selection, analysis *spread.Result, by string, options
 			counts.ZoneLossUnknown++
 		}
 	}
-	labels := podlessLabels(chosen, by)
+	owners := workloads.Podless(chosen.Snapshot, analysis)
 	for _, w := range chosen.Podless {
-		groupOf(w, labels[w]).add(catalog.LevelOutage)
+		groupOf(w, workloads.OwnerLabels(owners[w])[by]).add(catalog.LevelOutage)
 	}
 	if len(groups) == 0 {
 		groups[""] = &Counts{}
 	}
 	return groups
-}
-
-func podlessLabels(chosen *report.Selection, key string) map[model.Workload]string {
-	labels := map[model.Workload]string{}
-	for _, owner := range chosen.Snapshot.Owners {
-		if detail := owner.Detail; detail != nil {
-			name := model.Workload{Namespace: owner.Namespace, Name: owner.Name, Type: detail.Type}
-			labels[name] = cmp.Or(owner.Labels.Get(key), detail.PodLabels[key])
-		}
-	}
-	return labels
 }
 
 type loss struct {

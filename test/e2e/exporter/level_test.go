@@ -31,3 +31,29 @@ func TestAStatefulSetStuckTerminatingIsAnOutage(t *testing.T) {
 		return lab.Equal("outages", len(outages(s)), 0)
 	})
 }
+
+// A ReplicaSet notes how many pods its Deployment wants, but only when it is itself scaled.
+func TestADeploymentWithNoPodIsAnOutageOnlyWhileItWantsSome(t *testing.T) {
+	t.Parallel()
+	cluster := lab.Start(t, lab.Options{})
+	cluster.AddNodes(1, lab.ZoneA)
+	cluster.CreateNamespace("shop")
+	cluster.Create(lab.Deployment("shop", "asleep", 2))
+	cluster.SettleNamespace("shop")
+	for _, change := range [][]string{
+		{"rollout", "restart", "deployment/asleep"},
+		{"scale", "deployment/asleep", "--replicas=0"},
+		{"rollout", "undo", "deployment/asleep"},
+	} {
+		cluster.Kubectl(append([]string{"-n", "shop"}, change...)...)
+		cluster.SettleNamespace("shop")
+	}
+	// One that is paused from the start gets no ReplicaSet.
+	paused := lab.Deployment("shop", "paused", 2)
+	paused.Spec.Paused = true
+	cluster.Create(paused)
+
+	cluster.StartExporter().Eventually("only the one that wants pods is an outage", func(s lab.Samples) error {
+		return lab.Equal("outages", s.Select("spread_workload_level", "level", "outage").By("workload"), map[string]int{"paused": 1})
+	})
+}
