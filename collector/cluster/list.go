@@ -30,7 +30,7 @@ func (s *source) list(ctx context.Context, asked metav1.ListOptions) (runtime.Ob
 		options.ResourceVersion, options.Limit = asked.ResourceVersion, asked.Limit
 	}
 	var whole metainternal.List
-	keep := func(item runtime.Object) { whole.Items = append(whole.Items, s.mirror.shrink(item)) }
+	keep := func(item runtime.Object) { whole.Items = append(whole.Items, s.mirror.shrink(item).item()) }
 	for {
 		page, err := s.listPage(ctx, options, keep)
 		if s.listFailed = err != nil; s.listFailed {

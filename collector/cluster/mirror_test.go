@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -22,32 +23,72 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
 
-func TestASecondListPassesOnWhatChanged(t *testing.T) {
-	pod := func(namespace, name string, uid types.UID) any {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, UID: uid}}
-	}
+type uids []string
+
+func (u *uids) Gap() {}
+
+func (u *uids) Observe(before, after model.Object) {
 	uidOf := func(object model.Object) types.UID {
-		if object == nil {
-			return "none"
+		switch o := object.(type) {
+		case *model.Pod:
+			return o.UID
+		case *model.Owner:
+			return o.UID
 		}
-		return object.(*model.Pod).UID
+		return "none"
 	}
-	var changes []string
-	m := &new(Cluster).newSource(resource{}, "").mirror
-	m.apply = func(before, after model.Object) {
-		changes = append(changes, fmt.Sprint(uidOf(before), " to ", uidOf(after)))
-	}
-	for _, list := range [][]any{
-		{pod("shop", "stays", "a"), pod("shop", "db-0", "b"), pod("bank", "stays", "c")},
-		{pod("shop", "stays", "a"), pod("shop", "db-0", "d"), pod("shop", "new", "e")},
+	*u = append(*u, fmt.Sprint(uidOf(before), " to ", uidOf(after)))
+}
+
+func TestASecondListPassesOnWhatChanged(t *testing.T) {
+	for name, with := range map[string]func(metav1.ObjectMeta) any{
+		"pods":        func(meta metav1.ObjectMeta) any { return &corev1.Pod{ObjectMeta: meta} },
+		"replicasets": func(meta metav1.ObjectMeta) any { return &metav1.PartialObjectMetadata{ObjectMeta: meta} },
 	} {
-		changes = nil
-		if err := m.Replace(list, ""); err != nil {
-			t.Fatal(err)
+		object := func(namespace, name string, uid types.UID) any {
+			return with(metav1.ObjectMeta{Namespace: namespace, Name: name, UID: uid})
+		}
+		r := resource{name: name, example: object("", "", "").(runtime.Object)}
+		var changes uids
+		list := func(of *source, objects ...any) {
+			changes = nil
+			if err := of.mirror.Replace(objects, ""); err != nil {
+				t.Fatal(err)
+			}
+		}
+		newCluster := func() *Cluster { return &Cluster{Store: model.NewStore(), options: Options{Observer: &changes}} }
+
+		all := newCluster().newSource(r, metav1.NamespaceAll)
+		list(all, object("shop", "stays", "a"), object("shop", "db-0", "b"), object("bank", "stays", "c"))
+		list(all, object("shop", "stays", "a"), object("shop", "db-0", "d"), object("shop", "new", "e"))
+		if want := []string{"c to none", "b to d", "none to e"}; !slices.Equal(changes, want) {
+			t.Errorf("%s: got %q, want %q", name, changes, want)
+		}
+		if known, ok := all.mirror.known.(byName); ok && len(known) != 1 {
+			t.Errorf("%s: %d namespaces are kept, want 1", name, len(known))
+		}
+
+		c := newCluster()
+		shop, bank := c.newSource(r, "shop"), c.newSource(r, "bank")
+		list(shop, object("shop", "goes", "a"))
+		list(bank, object("bank", "stays", "b"))
+		list(shop)
+		if want := []string{"a to none"}; !slices.Equal(changes, want) {
+			t.Errorf("%s: one namespace's list gave %q, want %q", name, changes, want)
 		}
 	}
-	if want := []string{"c to none", "b to d", "none to e"}; !slices.Equal(changes, want) || len(m.known) != 1 {
-		t.Errorf("got %q and %d namespaces, want %q and 1", changes, len(m.known), want)
+}
+
+func TestPodsReadAsOwnersStayPods(t *testing.T) {
+	c := &Cluster{Store: model.NewStore()}
+	pods := c.newSource(resource{name: "pods", example: &corev1.Pod{}}, metav1.NamespaceAll)
+	owners := c.newSource(new(clients).optionalOwners(corev1.SchemeGroupVersion.WithResource("pods")), metav1.NamespaceAll)
+	meta := metav1.ObjectMeta{Namespace: "shop", Name: "driver", UID: "a"}
+	if err := errors.Join(pods.mirror.Add(&corev1.Pod{ObjectMeta: meta}), owners.mirror.Add(&metav1.PartialObjectMetadata{ObjectMeta: meta})); err != nil {
+		t.Fatal(err)
+	}
+	if snapshot := c.Snapshot(); len(snapshot.Pods) != 1 || len(snapshot.Owners) != 1 {
+		t.Errorf("%d pods and %d owners, want one of each", len(snapshot.Pods), len(snapshot.Owners))
 	}
 }
 

@@ -178,6 +178,12 @@ func (r resource) namespaces(scope model.Scope) []string {
 	return slices.Compact(slices.Sorted(slices.Values(included)))
 }
 
+// isPods is false for pods that are read as the owners of others, under the same name.
+func (r resource) isPods() bool {
+	_, whole := r.example.(*corev1.Pod)
+	return whole
+}
+
 func (r resource) fieldSelector(scope model.Scope) string {
 	terms := slices.Clone(r.filter)
 	if !r.clusterWide && len(scope.Only) == 0 {

@@ -9,8 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
-
-	"github.com/spread-exporter/spread-exporter/collector/model"
 )
 
 // source lists and watches one resource in one namespace, or in all.
@@ -26,10 +24,11 @@ type source struct {
 }
 
 func (c *Cluster) newSource(r resource, namespace string) *source {
-	return &source{
-		cluster: c, resource: r, namespace: namespace,
-		mirror: mirror{converter: &c.converter, apply: c.apply, known: map[string]map[string]model.Object{}},
+	s := &source{cluster: c, resource: r, namespace: namespace, mirror: mirror{converter: &c.converter, apply: c.apply, known: byName{}}}
+	if r.isPods() {
+		s.mirror.known = storedPods{c.Store, namespace}
 	}
+	return s
 }
 
 // start runs the source until ctx ends, unless it is running already.
@@ -47,7 +46,7 @@ func (s *source) start(ctx context.Context) {
 
 // listed notes a whole list. Any after the first skips whatever came and went in between.
 func (s *source) listed() {
-	if again := s.health.listed(); again && s.resource.name == "pods" && s.cluster.options.Observer != nil {
+	if again := s.health.listed(); again && s.resource.isPods() && s.cluster.options.Observer != nil {
 		s.cluster.options.Observer.Gap()
 	}
 }

@@ -66,9 +66,11 @@ const blockedBySpread = "didn't match pod topology spread constraints"
 var blockedByAffinity = regexp.MustCompile(`\bpods? (anti-)?affinity`)
 
 func (c *Converter) pod(o *corev1.Pod) *Pod {
+	// One copy of both takes less memory, and does not pin the pages that the decoded pod was on.
+	identity := o.Name + string(o.UID)
 	pod := &Pod{
-		UID:              o.UID,
-		Name:             o.Name,
+		Name:             identity[:len(o.Name)],
+		UID:              types.UID(identity[len(o.Name):]),
 		Node:             unique.Make(o.Spec.NodeName).Value(),
 		Labels:           c.shareLabels(o.Labels),
 		Template:         c.template(o),

@@ -32,7 +32,8 @@ type Store struct {
 	mu       sync.RWMutex
 	revision uint64
 	nodes    map[string]*Node
-	// pods are by namespace and in the order of their names, so that a snapshot has like pods together.
+	// pods are by namespace and in the order of their names, so that a snapshot has like pods together
+	// and two snapshots compare quickly.
 	pods        map[string]*btree.BTree[*Pod]
 	budgets     map[Key]*Budget
 	volumes     map[string]*Volume
@@ -80,6 +81,17 @@ func (s *Store) Revision() uint64 {
 	return s.revision
 }
 
+// Pod returns nil if the Store has none of that name.
+func (s *Store) Pod(namespace, name string) *Pod {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.pods[namespace] == nil {
+		return nil
+	}
+	pod, _ := s.pods[namespace].Get(&Pod{Name: name})
+	return pod
+}
+
 // Snapshot copies the current state.
 func (s *Store) Snapshot() *Snapshot {
 	s.mu.RLock()
@@ -96,8 +108,8 @@ func (s *Store) allPods() []*Pod {
 		total += byName.Len()
 	}
 	pods := make([]*Pod, 0, total)
-	for _, byName := range s.pods {
-		for pod := range byName.Ascend {
+	for _, namespace := range slices.Sorted(maps.Keys(s.pods)) {
+		for pod := range s.pods[namespace].Ascend {
 			pods = append(pods, pod)
 		}
 	}
