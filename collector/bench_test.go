@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -99,7 +100,7 @@ func (s shape) exporter(b *testing.B) *exporter {
 	return e
 }
 
-// BenchmarkExposition shows what WriteText gains over a registry. Both include the analysis.
+// BenchmarkExposition shows what WriteText gains over a registry.
 func BenchmarkExposition(b *testing.B) {
 	e := shapes[0].exporter(b)
 	throughRegistry := func(w io.Writer) error {
@@ -124,7 +125,7 @@ func BenchmarkExposition(b *testing.B) {
 	run("registry", throughRegistry)
 }
 
-// BenchmarkScrape times a whole scrape, from the request to the compressed answer.
+// BenchmarkScrape times a whole scrape, from the request to the compressed answer, after changes of three sizes.
 func BenchmarkScrape(b *testing.B) {
 	for _, s := range shapes {
 		b.Run(s.name, func(b *testing.B) {
@@ -133,12 +134,48 @@ func BenchmarkScrape(b *testing.B) {
 			server.SetReady()
 			request := httptest.NewRequest(http.MethodGet, "/metrics", nil)
 			request.Header.Set("Accept-Encoding", "gzip")
-			for b.Loop() {
+			scrape := func(b *testing.B) {
 				answer := httptest.NewRecorder()
 				if server.Handler().ServeHTTP(answer, request); answer.Code != http.StatusOK {
 					b.Fatal(answer.Body)
 				}
 			}
+			after := func(name string, change func()) {
+				b.Run(name, func(b *testing.B) {
+					b.ReportAllocs()
+					// The first scrapes fill zone memory, and find which workloads depend on each other.
+					for range 4 {
+						change()
+						scrape(b)
+					}
+					for b.Loop() {
+						b.StopTimer()
+						change()
+						b.StartTimer()
+						scrape(b)
+					}
+				})
+			}
+			r, snapshot := rand.New(rand.NewPCG(1, 1)), e.Snapshot()
+			flip := func(pods int) func() {
+				return func() {
+					for range pods {
+						i := r.IntN(len(snapshot.Pods))
+						flipped := *snapshot.Pods[i]
+						flipped.Ready = !flipped.Ready
+						e.apply(snapshot.Pods[i], &flipped)
+						snapshot.Pods[i] = &flipped
+					}
+				}
+			}
+			after("a node", func() {
+				node := *snapshot.Nodes[0]
+				node.Cordoned = !node.Cordoned
+				e.apply(snapshot.Nodes[0], &node)
+				snapshot.Nodes[0] = &node
+			})
+			after("200 pods", flip(200))
+			after("6000 pods", flip(6000))
 		})
 	}
 }

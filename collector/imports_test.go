@@ -15,6 +15,7 @@ var floors = [][]string{
 	{"collector/model", "internal/runbook", "dashboards"},
 	{"rules", "collector/cluster", "collector/dump", "collector/eviction", "internal/placement", "internal/clustertest"},
 	{"collector/spread", "collector/demo"},
+	{"internal/incremental"},
 	{"collector/zonememory", "internal/workloads", "internal/forecast"},
 	{"internal/manifest", "internal/whatif", "internal/outlook", "internal/lint"},
 	{"internal/remedy", "internal/rebalance"},

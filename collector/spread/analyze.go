@@ -28,10 +28,13 @@ type analysis struct {
 }
 
 func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
+	if options.Nodes == nil {
+		options.Nodes = placement.NewNodes(snapshot.Nodes, options.PassingTaints)
+	}
 	a := &analysis{
 		options:       options,
 		snapshot:      snapshot,
-		nodes:         placement.NewNodes(snapshot.Nodes, options.PassingTaints),
+		nodes:         options.Nodes,
 		namespaces:    map[string]*namespace{},
 		volumes:       map[model.Key]*model.Volume{},
 		tally:         tally{pods: make([]int, len(snapshot.Nodes))},

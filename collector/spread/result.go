@@ -11,6 +11,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
 // Options adapt the analysis to a cluster. The zero value suits most.
@@ -24,6 +25,8 @@ type Options struct {
 	// PassingTaints are more taint keys that mark a node's condition. A trailing * matches any ending.
 	PassingTaints []string
 	Memory        Memory
+	// Nodes may be an index of the snapshot's nodes with PassingTaints, to save making one.
+	Nodes *placement.Nodes
 }
 
 // Memory is what the cluster's zones were like lately.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/incremental"
 )
 
 // Memory forgets a zone when it has not been seen for a span of time. It is not
@@ -18,6 +19,8 @@ type Memory struct {
 	span   time.Duration
 	zones  sightings
 	suited map[model.Digest]sightings
+
+	analyzer incremental.Analyzer
 }
 
 // sightings says when each zone was last seen.
@@ -29,9 +32,10 @@ func New(span time.Duration) *Memory {
 }
 
 // Analyze runs the analysis with what is remembered, and remembers what it saw.
+// Its results share the workloads that have not changed.
 func (m *Memory) Analyze(snapshot *model.Snapshot, options spread.Options, now time.Time) *spread.Result {
 	options.Memory = m.recall(now.Add(-m.span))
-	result := spread.Analyze(snapshot, options)
+	result := m.analyzer.Analyze(snapshot, options)
 	m.zones.note(result.Seen.Zones, now)
 	for rules, zones := range result.Seen.Suited {
 		if m.suited[rules] == nil {
