@@ -90,6 +90,8 @@ type Collector struct {
 	healthyAt time.Time
 
 	outlook atomic.Pointer[outlook.Outlook]
+	// spare has the buffers of the last exposition, unless one is being written.
+	spare atomic.Pointer[exposition]
 }
 
 // refreshInterval keeps zone memory current, which changes with time alone.
@@ -116,20 +118,13 @@ func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	state := c.State(0)
-	for _, f := range c.families {
+	c.write(c.State(0), func(f *family, value float64, labels []string) {
 		kind := prometheus.GaugeValue
 		if f.Type == catalog.Counter {
 			kind = prometheus.CounterValue
 		}
-		c.write(state, f, func(value float64, labels []string) {
-			metrics <- prometheus.MustNewConstMetric(f.desc, kind, value, labels...)
-		})
-	}
-}
-
-func (c *Collector) write(state *State, f *family, emit func(value float64, labels []string)) {
-	f.sampler(&writer{State: state, family: f, options: &c.options, emit: emit})
+		metrics <- prometheus.MustNewConstMetric(f.desc, kind, value, labels...)
+	})
 }
 
 // State analyses the cluster, unless the latest state is younger than maxAge. With any maxAge

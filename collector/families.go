@@ -13,9 +13,15 @@ import (
 type family struct {
 	*catalog.Metric
 	// labels are the metric's, with those that options add.
-	labels  []string
-	desc    *prometheus.Desc
-	sampler sampler
+	labels []string
+	// workloadLabels is how many of the first labels name a workload: all three, or none.
+	workloadLabels int
+	// number is its place among the families.
+	number int
+	desc   *prometheus.Desc
+	// A family has either sampler, or both.
+	sampler         sampler
+	workloadSampler workloadSampler
 }
 
 var essential = []*catalog.Metric{catalog.WorkloadInfo, catalog.WatchHealthy, catalog.ConstraintCause, catalog.WorkloadAlertWithheld}
@@ -44,18 +50,26 @@ func describe(options Options) ([]*family, error) {
 		if metric == catalog.WorkloadInfo {
 			labels = slices.Concat(labels, infoLabels)
 		}
-		described = append(described, &family{metric, labels, prometheus.NewDesc(metric.Name, metric.Help, labels, nil), samplerOf(metric)})
+		described = append(described, newFamily(metric, labels, len(described)))
 	}
 	return described, nil
 }
 
-func samplerOf(metric *catalog.Metric) sampler {
-	for _, samplers := range []map[*catalog.Metric]sampler{workloadSamplers, forecastSamplers, clusterSamplers} {
-		if samplers[metric] != nil {
-			return samplers[metric]
-		}
+func newFamily(metric *catalog.Metric, labels []string, number int) *family {
+	f := &family{
+		Metric: metric, labels: labels, number: number, desc: prometheus.NewDesc(metric.Name, metric.Help, labels, nil),
+		sampler: clusterSamplers[metric], workloadSampler: workloadSamplers[metric],
 	}
-	panic("the catalog's metric " + metric.Name + " has no sampler")
+	if naming := catalog.WorkloadLabels(); len(labels) >= len(naming) && slices.Equal(labels[:len(naming)], naming) {
+		f.workloadLabels = len(naming)
+	}
+	if forecastSamplers[metric] != nil || fateSamplers[metric] != nil {
+		f.sampler, f.workloadSampler = forecastSamplers[metric], fateSamplers[metric]
+	}
+	if f.sampler == nil && f.workloadSampler == nil {
+		panic("the catalog's metric " + metric.Name + " has no sampler")
+	}
+	return f
 }
 
 func infoLabels(options Options) ([]string, error) {

@@ -25,10 +25,12 @@ func (c *Collector) Forecast() {
 	if len(model.Stale(state.Watches)) > 0 {
 		return
 	}
+	options := forecast.Options{PoolLabel: c.options.PoolLabel, ImpactOnly: c.options.Partial}
+	forecaster := forecast.New(state.Snapshot, state.Result, options)
+	// Most of what that made stays in use, so collecting sooner would have gained nothing.
 	relax := garbage.Tighten()
 	defer relax()
-	options := forecast.Options{PoolLabel: c.options.PoolLabel, ImpactOnly: c.options.Partial}
-	made := outlook.New(state.Snapshot, state.Result, options)
+	made := outlook.New(forecaster, state.Result, options.ImpactOnly)
 	made.Time, made.Duration = state.Time, c.options.Now().Sub(start)
 	c.outlook.Store(made)
 }

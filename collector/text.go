@@ -2,8 +2,10 @@ package collector
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,56 +14,102 @@ import (
 // builds, hashes and sorts a message for each series, which at 100,000 series costs
 // more than the analysis.
 func (c *Collector) WriteText(w io.Writer) error {
-	state := c.State(0)
+	e := cmp.Or(c.spare.Swap(nil), &exposition{})
+	defer c.spare.Store(e)
+	e.reset(len(c.families))
+	c.write(c.State(0), e.add)
 	// The buffer keeps the first error until Flush.
 	out := bufio.NewWriterSize(w, 64<<10)
 	for _, f := range c.families {
-		line := sampleLine{family: f}
-		c.write(state, f, func(value float64, labels []string) {
-			if line.text == nil {
-				_, _ = fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.Name, f.Help, f.Type)
-				line.text = []byte(f.Name)
-			}
-			_, _ = out.Write(line.of(labels, value))
-		})
+		e.write(out, f)
 	}
 	return out.Flush()
 }
 
+// exposition holds samples back, as the format wants each family in one piece. They share the text
+// of their labels, so they take far less room than their lines.
+type exposition struct {
+	// columns are in the order of the families.
+	columns []column
+	text    []byte
+	// workload is the last that a sample was about.
+	workload spelt
+}
+
+func (e *exposition) reset(families int) {
+	*e = exposition{columns: slices.Grow(e.columns[:0], families)[:families], text: e.text[:0]}
+	for i, c := range e.columns {
+		e.columns[i] = column{samples: c.samples[:0]}
+	}
+}
+
+// piece is where the text of some labels is, with a comma before each.
+type piece struct {
+	start, end int32
+}
+
+// spelt is a piece with its label values.
+type spelt struct {
+	values []string
+	piece
+}
+
+type column struct {
+	samples []sample
+	// Most families repeat a few zones or states for every workload.
+	recent [8]spelt
+	next   int
+}
+
+type sample struct {
+	workload, others piece
+	value            float64
+}
+
+func (e *exposition) add(f *family, value float64, values []string) {
+	c, s := &e.columns[f.number], sample{value: value}
+	workload, others := values[:f.workloadLabels], values[f.workloadLabels:]
+	if len(workload) > 0 {
+		if !slices.Equal(e.workload.values, workload) {
+			e.spell(&e.workload, f.labels, workload)
+		}
+		s.workload = e.workload.piece
+	}
+	known := slices.IndexFunc(c.recent[:], func(recent spelt) bool { return slices.Equal(recent.values, others) })
+	if known < 0 {
+		known, c.next = c.next, (c.next+1)%len(c.recent)
+		e.spell(&c.recent[known], f.labels[f.workloadLabels:], others)
+	}
+	s.others = c.recent[known].piece
+	c.samples = append(c.samples, s)
+}
+
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// sampleLine keeps the text of a family's last sample, as the next mostly begins with the same.
-type sampleLine struct {
-	*family
-	text    []byte
-	written []writtenLabel
-}
-
-type writtenLabel struct {
-	value string
-	end   int
-}
-
-func (l *sampleLine) of(values []string, value float64) []byte {
-	same, end := 0, len(l.Name)
-	for same < len(l.written) && l.written[same].value == values[same] {
-		same, end = same+1, l.written[same].end
+func (e *exposition) spell(into *spelt, names, values []string) {
+	start := len(e.text)
+	for i, value := range values {
+		e.text = append(append(append(e.text, ','), names[i]...), '=', '"')
+		e.text = append(append(e.text, labelEscapes.Replace(value)...), '"')
 	}
-	text, written := l.text[:end], l.written[:same]
-	for i := same; i < len(values); i++ {
-		separator := byte(',')
-		if i == 0 {
-			separator = '{'
+	*into = spelt{append(into.values[:0], values...), piece{int32(start), int32(len(e.text))}}
+}
+
+func (e *exposition) write(out *bufio.Writer, f *family) {
+	samples := e.columns[f.number].samples
+	if len(samples) > 0 {
+		_, _ = fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.Name, f.Help, f.Type)
+	}
+	line := []byte(f.Name)
+	for _, s := range samples {
+		line = append(append(line[:len(f.Name)], e.text[s.workload.start:s.workload.end]...), e.text[s.others.start:s.others.end]...)
+		if len(f.labels) > 0 {
+			line[len(f.Name)] = '{'
+			line = append(line, '}')
 		}
-		text = append(append(append(text, separator), l.labels[i]...), '=', '"')
-		text = append(append(text, labelEscapes.Replace(values[i])...), '"')
-		written = append(written, writtenLabel{values[i], len(text)})
+		line = append(appendValue(append(line, ' '), s.value), '\n')
+		_, _ = out.Write(line)
 	}
-	if len(values) > 0 {
-		text = append(text, '}')
-	}
-	l.text, l.written = append(appendValue(append(text, ' '), value), '\n'), written
-	return l.text
 }
 
 // appendValue takes the quick way for whole numbers, which nearly all are.

@@ -6,22 +6,49 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/eviction"
 	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 )
 
-// writer spells a State as the samples of one family. A whole family at a time is what
-// the text format wants, so no part of an exposition has to be held back.
+// writer spells a State as samples.
 type writer struct {
 	*State
+	// family is the one that the next samples are of.
 	*family
 	options *Options
 	// emit must not keep the labels, whose memory is used again.
-	emit func(value float64, labels []string)
+	emit func(f *family, value float64, labels []string)
 	// subject has the label values that the next samples begin with.
 	subject []string
+	// fates are what the loss of each of the forecast's zones does to the workload at hand.
+	fates []*forecast.Workload
 }
 
-// sampler puts all the samples of one metric.
-type sampler func(w *writer)
+// A sampler puts a metric's samples, and a workloadSampler those that one workload has of it.
+type (
+	sampler         func(w *writer)
+	workloadSampler func(w *writer, workload *spread.Workload)
+)
+
+// write visits each workload once for all families, since fetching it from memory costs more than its samples do.
+func (c *Collector) write(state *State, emit func(f *family, value float64, labels []string)) {
+	w := &writer{State: state, options: &c.options, emit: emit}
+	for workload, fates := range state.Forecast.Fates(state.Result.Workloads) {
+		w.fates = fates
+		for _, w.family = range c.families {
+			if w.workloadSampler != nil {
+				w.about(workload.Workload)
+				w.workloadSampler(w, workload)
+			}
+		}
+	}
+	for _, w.family = range c.families {
+		if w.sampler != nil {
+			w.subject = w.subject[:0]
+			w.sampler(w)
+		}
+	}
+}
 
 // about begins the labels of the next samples with those of a workload, and then more.
 func (w *writer) about(workload model.Workload, more ...string) {
@@ -35,7 +62,7 @@ func (w *writer) put(value int, more ...string) {
 func (w *writer) putFloat(value float64, more ...string) {
 	labels := append(w.subject, more...)
 	w.subject = labels[:len(w.subject)]
-	w.emit(value, labels)
+	w.emit(w.family, value, labels)
 }
 
 // flag puts a 1, for a series that is absent while the condition does not hold.
@@ -54,6 +81,7 @@ var clusterSamplers = map[*catalog.Metric]sampler{
 		}
 	},
 	catalog.NodesWithoutZone: func(w *writer) { w.put(w.Result.NodesWithoutZone) },
+	catalog.WorkloadLevel:    podlessLevels,
 
 	catalog.Evictions: eachCount(func(w *writer, count *eviction.Count) {
 		w.about(count.Workload)

@@ -1,9 +1,11 @@
 package collector
 
 import (
+	"slices"
+
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
-	"github.com/spread-exporter/spread-exporter/internal/outlook"
 )
 
 var forecastSamplers = map[*catalog.Metric]sampler{
@@ -19,19 +21,13 @@ var forecastSamplers = map[*catalog.Metric]sampler{
 		}
 	},
 
-	catalog.ForecastWorkloads: eachLoss(func(w *writer, loss *outlook.ZoneLoss) {
-		counts := map[catalog.Impact]int{}
-		for fate := range loss.Among(w.Result.Workloads) {
-			counts[fate.Impact]++
-		}
-		for _, impact := range catalog.Impacts() {
-			w.put(counts[impact], loss.Zone, string(impact))
-		}
-	}),
+	catalog.ForecastWorkloads:     countImpacts,
 	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
 	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),
 	catalog.ForecastMissingNodes:  eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingNodes) }),
+}
 
+var fateSamplers = map[*catalog.Metric]workloadSampler{
 	catalog.ForecastWorkloadImpact: eachFate(func(w *writer, fate *forecast.Workload) {
 		w.flag(fate.Impact.Severe(), string(fate.Impact))
 	}),
@@ -56,31 +52,41 @@ var forecastSamplers = map[*catalog.Metric]sampler{
 
 var everyObstacle = catalog.Obstacles()
 
-func eachLoss(sample func(*writer, *outlook.ZoneLoss)) sampler {
+// countImpacts goes by the present workloads, which leaves out those deleted since the forecast.
+func countImpacts(w *writer) {
+	if w.Forecast == nil {
+		return
+	}
+	impacts := catalog.Impacts()
+	counts := make([]int, len(w.Forecast.Zones)*len(impacts))
+	for _, fates := range w.Forecast.Fates(w.Result.Workloads) {
+		for zone, fate := range fates {
+			counts[zone*len(impacts)+slices.Index(impacts, fate.Impact)]++
+		}
+	}
+	for i, count := range counts {
+		w.put(count, w.Forecast.Zones[i/len(impacts)].Zone, string(impacts[i%len(impacts)]))
+	}
+}
+
+func eachPool(value func(forecast.Pool) float64) sampler {
 	return func(w *writer) {
 		if w.Forecast == nil {
 			return
 		}
 		for _, loss := range w.Forecast.Zones {
-			sample(w, loss)
+			for _, pool := range loss.Pools {
+				w.putFloat(value(pool), loss.Zone, pool.Name)
+			}
 		}
 	}
 }
 
-func eachPool(value func(forecast.Pool) float64) sampler {
-	return eachLoss(func(w *writer, loss *outlook.ZoneLoss) {
-		for _, pool := range loss.Pools {
-			w.putFloat(value(pool), loss.Zone, pool.Name)
-		}
-	})
-}
-
-// eachFate goes by the present workloads, which leaves out those deleted since the forecast.
-func eachFate(sample func(*writer, *forecast.Workload)) sampler {
-	return eachLoss(func(w *writer, loss *outlook.ZoneLoss) {
-		for fate := range loss.Among(w.Result.Workloads) {
-			w.about(fate.Workload, loss.Zone)
+func eachFate(sample func(*writer, *forecast.Workload)) workloadSampler {
+	return func(w *writer, workload *spread.Workload) {
+		for i, fate := range w.fates {
+			w.about(workload.Workload, w.Forecast.Zones[i].Zone)
 			sample(w, fate)
 		}
-	})
+	}
 }

@@ -13,48 +13,50 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
-var workloadSamplers = map[*catalog.Metric]sampler{
-	catalog.WorkloadZonePods: eachWorkload(func(w *writer, workload *spread.Workload) {
+var workloadSamplers = map[*catalog.Metric]workloadSampler{
+	catalog.WorkloadZonePods: func(w *writer, workload *spread.Workload) {
 		for _, zone := range workload.Zones {
 			w.put(zone.Pods, zone.Zone)
 		}
-	}),
-	catalog.WorkloadZoneReadyPods: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadZoneReadyPods: func(w *writer, workload *spread.Workload) {
 		for _, zone := range workload.Zones {
 			w.put(zone.Ready, zone.Zone)
 		}
-	}),
-	catalog.WorkloadZoneSkew: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadZoneSkew: func(w *writer, workload *spread.Workload) {
 		if len(workload.Zones) > 0 {
 			w.put(workload.ZoneSkew)
 		}
-	}),
-	catalog.WorkloadPods: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadPods: func(w *writer, workload *spread.Workload) {
 		w.put(workload.Ready, catalog.PodReady)
 		w.put(workload.Unready, catalog.PodUnready)
 		w.put(workload.Blocked, catalog.PodBlocked)
 		w.put(workload.Unscheduled, catalog.PodUnscheduled)
-	}),
-	catalog.WorkloadBusiestNodePods: eachWorkload(func(w *writer, workload *spread.Workload) { w.put(workload.BusiestNodePods) }),
-	catalog.WorkloadFinding: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadBusiestNodePods: func(w *writer, workload *spread.Workload) { w.put(workload.BusiestNodePods) },
+	catalog.WorkloadFinding: func(w *writer, workload *spread.Workload) {
 		for _, finding := range workload.Findings {
 			w.put(1, finding.Name)
 		}
-	}),
-	catalog.PDBDisruptionsAllowed: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.PDBDisruptionsAllowed: func(w *writer, workload *spread.Workload) {
 		for _, budget := range workload.TightestBudgets {
 			w.put(budget.Allowed, budget.Name)
 		}
-	}),
-	catalog.WorkloadMinReady: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadMinReady: func(w *writer, workload *spread.Workload) {
 		if len(workload.Minimums) > 0 {
 			strictest := slices.MaxFunc(workload.Minimums, func(a, b *spread.Minimum) int { return a.Pods - b.Pods })
 			w.put(strictest.Pods)
 		}
-	}),
-	catalog.WorkloadMuted: eachWorkload(func(w *writer, workload *spread.Workload) { w.flag(workload.Muted) }),
-	catalog.WorkloadLevel: levels,
-	catalog.WorkloadInfo: eachWorkload(func(w *writer, workload *spread.Workload) {
+	},
+	catalog.WorkloadMuted: func(w *writer, workload *spread.Workload) { w.flag(workload.Muted) },
+	catalog.WorkloadLevel: func(w *writer, workload *spread.Workload) {
+		w.flag(workload.Level != catalog.LevelNone, string(workload.Level))
+	},
+	catalog.WorkloadInfo: func(w *writer, workload *spread.Workload) {
 		for _, key := range w.options.WorkloadLabels {
 			w.subject = append(w.subject, workload.Label(key))
 		}
@@ -62,7 +64,7 @@ var workloadSamplers = map[*catalog.Metric]sampler{
 			w.subject = append(w.subject, workload.NamespaceLabels[key])
 		}
 		w.put(1)
-	}),
+	},
 
 	catalog.WorkloadAlertWithheld: eachAlert(func(w *writer, workload *spread.Workload, alert *spread.Alert) {
 		// spread_workload_muted already says it of all its alerts.
@@ -100,11 +102,7 @@ var workloadSamplers = map[*catalog.Metric]sampler{
 	}),
 }
 
-func levels(w *writer) {
-	for _, workload := range w.Result.Workloads {
-		w.about(workload.Workload)
-		w.flag(workload.Level != catalog.LevelNone, string(workload.Level))
-	}
+func podlessLevels(w *writer) {
 	podless := workloads.Podless(w.Snapshot, w.Result)
 	for _, workload := range slices.SortedFunc(maps.Keys(podless), model.Workload.Compare) {
 		w.about(workload)
@@ -112,27 +110,16 @@ func levels(w *writer) {
 	}
 }
 
-func eachWorkload(sample func(*writer, *spread.Workload)) sampler {
-	return func(w *writer) {
-		for _, workload := range w.Result.Workloads {
-			w.about(workload.Workload)
-			sample(w, workload)
+func eachConstraint(sample func(*writer, *spread.Standing)) workloadSampler {
+	return func(w *writer, workload *spread.Workload) {
+		for _, c := range workload.Constraints {
+			w.about(workload.Workload, c.TopologyKey, c.WhenUnsatisfiable())
+			sample(w, c)
 		}
 	}
 }
 
-func eachConstraint(sample func(*writer, *spread.Standing)) sampler {
-	return func(w *writer) {
-		for _, workload := range w.Result.Workloads {
-			for _, c := range workload.Constraints {
-				w.about(workload.Workload, c.TopologyKey, c.WhenUnsatisfiable())
-				sample(w, c)
-			}
-		}
-	}
-}
-
-func eachMeasured(sample func(*writer, *spread.Standing)) sampler {
+func eachMeasured(sample func(*writer, *spread.Standing)) workloadSampler {
 	return eachConstraint(func(w *writer, c *spread.Standing) {
 		if c.Measured {
 			sample(w, c)
@@ -141,9 +128,9 @@ func eachMeasured(sample func(*writer, *spread.Standing)) sampler {
 }
 
 // eachAlert visits the alerts of the analysis, and then that of the forecast.
-func eachAlert(sample func(*writer, *spread.Workload, *spread.Alert)) sampler {
-	return func(w *writer) {
-		visit := func(workload *spread.Workload, alert *spread.Alert) {
+func eachAlert(sample func(*writer, *spread.Workload, *spread.Alert)) workloadSampler {
+	return func(w *writer, workload *spread.Workload) {
+		visit := func(alert *spread.Alert) {
 			var key, mode, finding string
 			if c := alert.Constraint; c != nil {
 				key, mode = c.TopologyKey, c.WhenUnsatisfiable()
@@ -154,13 +141,11 @@ func eachAlert(sample func(*writer, *spread.Workload, *spread.Alert)) sampler {
 			w.about(workload.Workload, key, mode, finding, alert.Name)
 			sample(w, workload, alert)
 		}
-		for _, workload := range w.Result.Workloads {
-			for _, alert := range workload.Alerts {
-				visit(workload, alert)
-			}
-			if w.Forecast != nil && w.Forecast.Alerts[workload.Workload] != nil {
-				visit(workload, w.Forecast.Alerts[workload.Workload])
-			}
+		for _, alert := range workload.Alerts {
+			visit(alert)
+		}
+		if w.Forecast != nil && w.Forecast.Alerts[workload.Workload] != nil {
+			visit(w.Forecast.Alerts[workload.Workload])
 		}
 	}
 }

@@ -25,6 +25,8 @@ type scrapes struct {
 
 	mu     sync.Mutex
 	latest exposition
+	// compressor is kept for its tables, which take over a megabyte.
+	compressor *gzip.Writer
 }
 
 type exposition struct {
@@ -75,10 +77,14 @@ func (s *scrapes) since(asked time.Time) (exposition, error) {
 		return s.latest, nil
 	}
 	began := time.Now()
-	var compressed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
-	text := countingWriter{Writer: writer}
-	if err := errors.Join(s.write(&text), writer.Close()); err != nil {
+	// The next answer is about as long as the last.
+	compressed := bytes.NewBuffer(make([]byte, 0, len(s.latest.compressed)*9/8))
+	if s.compressor == nil {
+		s.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	}
+	s.compressor.Reset(compressed)
+	text := countingWriter{Writer: s.compressor}
+	if err := errors.Join(s.write(&text), s.compressor.Close()); err != nil {
 		return exposition{}, err
 	}
 	s.latest = exposition{began, compressed.Bytes(), text.size}

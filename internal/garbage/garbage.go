@@ -13,7 +13,7 @@ import (
 // the exporter does at rest, so these two give about the same peak.
 const (
 	usualPercent = 60
-	tightPercent = 25
+	tightPercent = 15
 )
 
 var paced atomic.Bool

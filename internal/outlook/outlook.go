@@ -33,9 +33,8 @@ type ZoneLoss struct {
 }
 
 // New plays the loss of each zone in turn. The caller sets the times.
-func New(snapshot *model.Snapshot, analysis *spread.Result, options forecast.Options) *Outlook {
-	forecaster := forecast.New(snapshot, analysis, options)
-	o := &Outlook{ImpactOnly: options.ImpactOnly}
+func New(forecaster *forecast.Forecaster, analysis *spread.Result, impactOnly bool) *Outlook {
+	o := &Outlook{ImpactOnly: impactOnly}
 	judged := len(analysis.Workloads)
 	for _, zone := range forecaster.Zones() {
 		outcome := forecaster.Play(forecast.Scenario{Zone: zone})
@@ -52,15 +51,26 @@ func New(snapshot *model.Snapshot, analysis *spread.Result, options forecast.Opt
 	return o
 }
 
-// Among yields what the loss does to each of the workloads, which are sorted, but for those newer than the forecast.
-func (z *ZoneLoss) Among(workloads []*spread.Workload) iter.Seq[*forecast.Workload] {
-	return func(yield func(*forecast.Workload) bool) {
-		rest := z.Workloads
+// Fates yields each of the workloads, which are sorted, with what the loss of each of the Zones does to it. That list
+// is used again, and is empty for a workload that is newer than the forecast, or if the Outlook is nil.
+func (o *Outlook) Fates(workloads []*spread.Workload) iter.Seq2[*spread.Workload, []*forecast.Workload] {
+	return func(yield func(*spread.Workload, []*forecast.Workload) bool) {
+		// A workload has the same place in each loss.
+		var first, fates []*forecast.Workload
+		if o != nil && len(o.Zones) > 0 {
+			first = o.Zones[0].Workloads
+		}
+		place := 0
 		for _, w := range workloads {
-			for len(rest) > 0 && rest[0].Compare(w.Workload) < 0 {
-				rest = rest[1:]
+			for place < len(first) && first[place].Compare(w.Workload) < 0 {
+				place++
 			}
-			if len(rest) > 0 && rest[0].Workload == w.Workload && !yield(rest[0]) {
+			if fates = fates[:0]; place < len(first) && first[place].Workload == w.Workload {
+				for _, loss := range o.Zones {
+					fates = append(fates, loss.Workloads[place])
+				}
+			}
+			if !yield(w, fates) {
 				return
 			}
 		}
