@@ -23,7 +23,9 @@ const (
 	// A little over the 200 that must be reached, since a late tick is lost.
 	changesPerSecond = 220
 	churnWriters     = 16
-	probes           = 30
+	// churnStride is a prime, which scatters the changes over the namespaces.
+	churnStride = 7919
+	probes      = 30
 	// probeDelay is how long after a change its scrape starts.
 	probeDelay = time.Second
 )
@@ -55,7 +57,7 @@ func startChurn(t lab.T, cluster *lab.Cluster, f fleet) (stop func() float64) {
 			for ctx.Err() == nil {
 				// The last pod of each workload is left for the probes.
 				n := int(turn.Add(1))
-				key := podKey(n%f.workloads(), n/f.workloads()%(podsPerWorkload-1))
+				key := podKey(n*churnStride%f.workloads(), n/f.workloads()%(podsPerWorkload-1))
 				flip(key)
 				flip(key)
 			}

@@ -18,7 +18,11 @@ import (
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
-const scrapes = 11
+const (
+	scrapes = 11
+	// A scrape's time follows what has changed since the last, so a few are as far apart as the chart's.
+	rareScrapes, rareInterval = 5, 30 * time.Second
+)
 
 //go:embed peer.rules.yaml
 var peerRules string
@@ -71,16 +75,28 @@ func measure(t lab.T, cluster *lab.Cluster, f fleet, cmd *exec.Cmd, url string, 
 
 	collectServerGarbage(t, cluster)
 	before, stopChurn := cpuTime(t, process), startChurn(t, cluster, f)
-	times := make([]time.Duration, scrapes)
+	s.scrape = medianScrape(t, url, scrapes, time.Second)
+	s.churnRate, s.peakMemory = stopChurn(), process.PeakMemory()
+	s.scrapeCPU = (cpuTime(t, process) - before) / scrapes
+	return s, process
+}
+
+func medianScrape(t lab.T, url string, count int, pause time.Duration) time.Duration {
+	times := make([]time.Duration, count)
 	for i := range times {
-		time.Sleep(time.Second)
+		time.Sleep(pause)
 		began := time.Now()
 		lab.Must(t, fetch(t, url, io.Discard))
 		times[i] = time.Since(began)
 	}
-	s.scrape, s.churnRate, s.peakMemory = median(times), stopChurn(), process.PeakMemory()
-	s.scrapeCPU = (cpuTime(t, process) - before) / scrapes
-	return s, process
+	t.Logf("scrapes %s apart: %v", pause, times)
+	return median(times)
+}
+
+func measureRareScrapes(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter) time.Duration {
+	stopChurn := startChurn(t, cluster, f)
+	defer stopChurn()
+	return medianScrape(t, exporter.URL+"/metrics", rareScrapes, rareInterval)
 }
 
 // A collection of the API server's heap takes many seconds, and nobody should pay for another's garbage.

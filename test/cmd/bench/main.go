@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/test/lab"
@@ -26,6 +27,7 @@ type run struct {
 	rules, driftedRules, peerRules evaluated
 	forecast                       forecasted
 	churn                          churned
+	rareScrape                     time.Duration
 	// laterMemory is the peak after more forecasts and scrapes, and relistMemory after a second list too.
 	laterMemory, relistMemory uint64
 }
@@ -84,6 +86,7 @@ func measureAll(t lab.T, f fleet) run {
 	plain.Kill()
 	r.streaming, streaming = measureExporter(t, cluster, f, true)
 	r.forecast = measureForecast(t, streaming)
+	r.rareScrape = measureRareScrapes(t, cluster, f, streaming)
 	r.churn = measureProbes(t, cluster, f, streaming)
 	r.laterMemory = streaming.PeakMemory()
 	r.printExporters(os.Stdout)
