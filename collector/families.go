@@ -58,18 +58,26 @@ func describe(options Options) ([]*family, error) {
 func newFamily(metric *catalog.Metric, labels []string, number int) *family {
 	f := &family{
 		Metric: metric, labels: labels, number: number, desc: prometheus.NewDesc(metric.Name, metric.Help, labels, nil),
-		sampler: clusterSamplers[metric], workloadSampler: workloadSamplers[metric],
+		sampler:         samplerOf(metric, clusterSamplers, forecastSamplers),
+		workloadSampler: samplerOf(metric, workloadSamplers, fateSamplers),
 	}
 	if naming := catalog.WorkloadLabels(); len(labels) >= len(naming) && slices.Equal(labels[:len(naming)], naming) {
 		f.workloadLabels = len(naming)
-	}
-	if forecastSamplers[metric] != nil || fateSamplers[metric] != nil {
-		f.sampler, f.workloadSampler = forecastSamplers[metric], fateSamplers[metric]
 	}
 	if f.sampler == nil && f.workloadSampler == nil {
 		panic("the catalog's metric " + metric.Name + " has no sampler")
 	}
 	return f
+}
+
+// samplerOf returns nil if no table has the metric.
+func samplerOf[S sampler | workloadSampler](metric *catalog.Metric, tables ...map[*catalog.Metric]S) S {
+	for _, table := range tables {
+		if found, ok := table[metric]; ok {
+			return found
+		}
+	}
+	return nil
 }
 
 func infoLabels(options Options) ([]string, error) {
