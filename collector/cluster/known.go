@@ -3,8 +3,6 @@ package cluster
 import (
 	"iter"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
 
@@ -65,9 +63,8 @@ func (k storedPods) find(namespace, name string) model.Object {
 
 func (k storedPods) all() iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		for _, pod := range k.store.Snapshot().Pods {
-			own := k.namespace == metav1.NamespaceAll || k.namespace == pod.Namespace()
-			if own && !yield(entry{pod.Namespace(), pod.Name, pod}) {
+		for _, pod := range k.store.Pods(k.namespace) {
+			if !yield(entry{pod.Namespace(), pod.Name, pod}) {
 				return
 			}
 		}

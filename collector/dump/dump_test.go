@@ -63,7 +63,7 @@ func summary(s *model.Snapshot) string {
 		lines = append(lines, fmt.Sprint(node.Name, node.Labels, node.Ready))
 	}
 	for _, pod := range s.Pods {
-		workload, _ := pod.Template.Workload(s.Owners[pod.Template.Controller.UID])
+		workload, _ := s.WorkloadOf(pod.Template)
 		lines = append(lines, fmt.Sprint(pod.Name, pod.Node, pod.Ready, workload, pod.Template.Digest))
 	}
 	slices.Sort(lines)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/spread-exporter/spread-exporter/collector/catalog"
 )
 
 // PodDetail is what only explanations and plans need of a pod.
@@ -55,8 +58,21 @@ type OwnerDetail struct {
 	Rollout string
 	// Held says that old pods stay until someone acts: it is paused, partitioned or updated on delete.
 	Held bool
+	// Deleting says that only a finalizer keeps the object.
+	Deleting bool
+	// Claims names the PersistentVolumeClaims in its template.
+	Claims []string
 	// NodeName is the node that its template names, which bypasses the scheduler.
 	NodeName string
+	// Gated says that its template has a scheduling gate.
+	Gated bool
+	// StrayAnnotations are those of ours that only its template has, where they do nothing.
+	StrayAnnotations []string
+	// Strategy is a Deployment's, and Refusal the API server's answer while that refuses its new pods.
+	Strategy appsv1.DeploymentStrategy
+	Refusal  string
+	// UpdateRevision is the one that a StatefulSet is rolling out, or has.
+	UpdateRevision string
 }
 
 // Autoscaler is a HorizontalPodAutoscaler.
@@ -126,25 +142,37 @@ func doNotDisrupt(annotations map[string]string) string {
 	return ""
 }
 
-func deploymentDetail(o *appsv1.Deployment) *OwnerDetail {
+func ownerDetail(workloadType string, meta *metav1.ObjectMeta, replicas *int32, template *corev1.PodTemplateSpec) *OwnerDetail {
 	detail := &OwnerDetail{
-		Type: "deployment", Replicas: int(ptr.Deref(o.Spec.Replicas, 1)), Selector: o.Spec.Selector,
-		NodeName:  o.Spec.Template.Spec.NodeName,
-		PodLabels: o.Spec.Template.Labels, DoNotDisrupt: doNotDisrupt(o.Annotations), Held: o.Spec.Paused,
+		Type: workloadType, Replicas: int(ptr.Deref(replicas, 1)), DoNotDisrupt: doNotDisrupt(meta.Annotations),
+		PodLabels: template.Labels, NodeName: template.Spec.NodeName, Gated: len(template.Spec.SchedulingGates) > 0,
+		Deleting: meta.DeletionTimestamp != nil, Claims: claimNames(template.Spec.Volumes),
+	}
+	for _, key := range []string{catalog.MinReadyAnnotation, catalog.MuteAnnotation} {
+		if hasKey(template.Annotations, key) && !hasKey(meta.Annotations, key) {
+			detail.StrayAnnotations = append(detail.StrayAnnotations, key)
+		}
+	}
+	return detail
+}
+
+func deploymentDetail(o *appsv1.Deployment) *OwnerDetail {
+	detail := ownerDetail("deployment", &o.ObjectMeta, o.Spec.Replicas, &o.Spec.Template)
+	detail.Selector, detail.Held, detail.Strategy = o.Spec.Selector, o.Spec.Paused, o.Spec.Strategy
+	for _, c := range o.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason == "FailedCreate" {
+			detail.Refusal = cmp.Or(c.Message, c.Reason)
+		}
 	}
 	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
 	return detail
 }
 
 func statefulSetDetail(o *appsv1.StatefulSet) *OwnerDetail {
-	strategy := o.Spec.UpdateStrategy
-	detail := &OwnerDetail{
-		Type: "statefulset", Replicas: int(ptr.Deref(o.Spec.Replicas, 1)), Selector: o.Spec.Selector,
-		NodeName:  o.Spec.Template.Spec.NodeName,
-		PodLabels: o.Spec.Template.Labels, DoNotDisrupt: doNotDisrupt(o.Annotations),
-		Held: strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-			strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0,
-	}
+	detail, strategy := ownerDetail("statefulset", &o.ObjectMeta, o.Spec.Replicas, &o.Spec.Template), o.Spec.UpdateStrategy
+	detail.Selector, detail.UpdateRevision = o.Spec.Selector, o.Status.UpdateRevision
+	detail.Held = strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
+		strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0
 	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
 	return detail
 }

@@ -79,11 +79,7 @@ func (c *Converter) pod(o *corev1.Pod) *Pod {
 		Gated:            len(o.Spec.SchedulingGates) > 0,
 		Starting:         o.Status.Phase == corev1.PodPending,
 		EvictedByKubelet: o.Status.Phase == corev1.PodFailed && o.Status.Reason == "Evicted",
-	}
-	for _, volume := range o.Spec.Volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil {
-			pod.Claims = append(pod.Claims, claim.ClaimName)
-		}
+		Claims:           claimNames(o.Spec.Volumes),
 	}
 	for _, condition := range o.Status.Conditions {
 		holds := condition.Status == corev1.ConditionTrue
@@ -106,6 +102,15 @@ func (c *Converter) pod(o *corev1.Pod) *Pod {
 		pod.Detail = podDetail(o)
 	}
 	return pod
+}
+
+func claimNames(volumes []corev1.Volume) (names []string) {
+	for _, volume := range volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			names = append(names, claim.ClaimName)
+		}
+	}
+	return names
 }
 
 // The condition and the deletion are stamped by different clocks, to the second.

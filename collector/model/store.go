@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/third_party/forked/golang/btree"
 )
@@ -24,6 +25,11 @@ type Snapshot struct {
 	Autoscalers []*Autoscaler
 	Owners      map[types.UID]*Owner
 	Namespaces  map[string]*Namespace
+}
+
+// WorkloadOf finds the workload of a template's pods, and the UID of its object.
+func (s *Snapshot) WorkloadOf(t *Template) (Workload, types.UID) {
+	return t.Workload(s.Owners[t.Controller.UID])
 }
 
 // Store keeps the latest of each object. It is safe for concurrent use. Objects
@@ -92,6 +98,19 @@ func (s *Store) Pod(namespace, name string) *Pod {
 	return pod
 }
 
+// Pods copies the list of one namespace's pods, or of all for metav1.NamespaceAll.
+func (s *Store) Pods(namespace string) []*Pod {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if namespace == metav1.NamespaceAll {
+		return s.allPods()
+	}
+	if s.pods[namespace] == nil {
+		return nil
+	}
+	return appendPods(nil, s.pods[namespace])
+}
+
 // Snapshot copies the current state.
 func (s *Store) Snapshot() *Snapshot {
 	s.mu.RLock()
@@ -109,9 +128,14 @@ func (s *Store) allPods() []*Pod {
 	}
 	pods := make([]*Pod, 0, total)
 	for _, namespace := range slices.Sorted(maps.Keys(s.pods)) {
-		for pod := range s.pods[namespace].Ascend {
-			pods = append(pods, pod)
-		}
+		pods = appendPods(pods, s.pods[namespace])
+	}
+	return pods
+}
+
+func appendPods(pods []*Pod, byName *btree.BTree[*Pod]) []*Pod {
+	for pod := range byName.Ascend {
+		pods = append(pods, pod)
 	}
 	return pods
 }

@@ -49,6 +49,14 @@ type Owner struct {
 	Detail *OwnerDetail
 }
 
+// WantsPods gives the workload of a Deployment or StatefulSet that was read whole and wants a pod or more.
+func (o *Owner) WantsPods() (Workload, bool) {
+	if o.Detail == nil || o.Detail.Replicas == 0 || o.Detail.Deleting {
+		return Workload{}, false
+	}
+	return Workload{Namespace: o.Namespace, Name: o.Name, Type: o.Detail.Type}, true
+}
+
 // Namespace is the metadata of a namespace.
 type Namespace struct {
 	Name   string
@@ -84,6 +92,15 @@ func (t *Template) TopController(owner *Owner) Reference {
 		return owner.Controller
 	}
 	return t.Controller
+}
+
+// NamesakeDeployment is the Deployment that would have given the pods' ReplicaSet its name. Only the ReplicaSet can confirm it.
+func (t *Template) NamesakeDeployment() (Workload, bool) {
+	dash := strings.LastIndexByte(t.Controller.Name, '-')
+	if dash < 0 || !t.Controller.is("apps", "ReplicaSet") {
+		return Workload{}, false
+	}
+	return Workload{Namespace: t.Namespace, Name: t.Controller.Name[:dash], Type: "deployment"}, true
 }
 
 // Workload finds the workload of the template's pods, and the UID of its object.

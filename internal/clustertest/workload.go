@@ -59,17 +59,20 @@ func (c *Cluster) Owner(kind, name string) metav1.Object {
 	return c.owners[uid(kind, c.Namespace, name)]
 }
 
-// Settle gives each Deployment and StatefulSet a spec and a status that want just the pods that it has.
-// Until then they are only metadata. It returns the wanted number of each by name, for a test to change.
+// Settle gives each Deployment and StatefulSet a spec and a status that want just the pods that it has, labelled as
+// the first. Until then they are only metadata. It returns the wanted number of each by name, for a test to change.
 func (c *Cluster) Settle() map[string]*int32 {
-	pods := map[types.UID]int32{}
+	pods, templates := map[types.UID]int32{}, map[types.UID]corev1.PodTemplateSpec{}
 	for _, object := range c.Objects {
 		if pod, ok := object.(*corev1.Pod); ok && len(pod.OwnerReferences) > 0 {
 			top := pod.OwnerReferences[0].UID
 			if owner := c.owners[top]; owner != nil && len(owner.GetOwnerReferences()) > 0 {
 				top = owner.GetOwnerReferences()[0].UID
 			}
-			pods[top]++
+			if pods[top]++; pods[top] == 1 {
+				templates[top] = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: maps.Clone(pod.Labels)}}
+				delete(templates[top].Labels, revisionLabel)
+			}
 		}
 	}
 	wanted := map[string]*int32{}
@@ -83,12 +86,14 @@ func (c *Cluster) Settle() map[string]*int32 {
 		case "Deployment":
 			c.Objects[i] = &appsv1.Deployment{
 				TypeMeta: owner.TypeMeta, ObjectMeta: owner.ObjectMeta,
-				Spec: appsv1.DeploymentSpec{Replicas: &replicas}, Status: appsv1.DeploymentStatus{UpdatedReplicas: replicas},
+				Spec:   appsv1.DeploymentSpec{Replicas: &replicas, Template: templates[owner.UID]},
+				Status: appsv1.DeploymentStatus{UpdatedReplicas: replicas},
 			}
 		case "StatefulSet":
 			c.Objects[i] = &appsv1.StatefulSet{
 				TypeMeta: owner.TypeMeta, ObjectMeta: owner.ObjectMeta,
-				Spec: appsv1.StatefulSetSpec{Replicas: &replicas}, Status: appsv1.StatefulSetStatus{UpdatedReplicas: replicas},
+				Spec:   appsv1.StatefulSetSpec{Replicas: &replicas, Template: templates[owner.UID]},
+				Status: appsv1.StatefulSetStatus{UpdatedReplicas: replicas},
 			}
 		}
 		wanted[owner.Name] = &replicas

@@ -170,7 +170,7 @@ func (s *State) accessOf(rules *model.Rules) *access {
 		}
 		a.allowed = s.present.And(a.matching)
 		a.allowed.Keep(a.tolerated)
-		if !tolerates(rules, &Cordon) {
+		if !ToleratesCordon(rules) {
 			a.allowed.Drop(s.cordoned)
 		}
 		return a

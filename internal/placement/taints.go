@@ -55,6 +55,11 @@ func (n *Nodes) up(node *model.Node) bool {
 	return node.Ready && !node.Cordoned && !slices.ContainsFunc(node.Taints, n.Transient)
 }
 
+// ToleratesCordon says whether the scheduler would put such a pod on a cordoned node.
+func ToleratesCordon(rules *model.Rules) bool {
+	return tolerates(rules, &Cordon)
+}
+
 func tolerates(rules *model.Rules, taint *corev1.Taint) bool {
 	// A cluster without the Lt and Gt operators admits no pod that uses them.
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), rules.Tolerations, taint, true)
