@@ -8,8 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/rollout"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -51,14 +53,17 @@ const orders = 6
 type trial struct {
 	*linter
 	base *base
-	stage
+	rollout.Stage
 	landed     map[*workload][]*placement.Pod
 	placements map[*workload]*Placement
 }
 
 func (l *linter) tryOnCluster(b *base) {
 	t := &trial{linter: l, base: b, landed: map[*workload][]*placement.Pod{}, placements: map[*workload]*Placement{}}
-	t.stage = stage{placement.NewState(b.Snapshot, b.nodes), placement.Search{Limit: placement.SchedulerLimit(len(b.Nodes))}}
+	t.Stage = rollout.Stage{
+		State: placement.NewState(b.Snapshot, b.nodes), Search: placement.Search{Limit: placement.SchedulerLimit(len(b.Nodes))},
+		Zones: b.nodes.Topology(l.Analysis.ZoneLabel),
+	}
 	for _, pod := range b.Pods {
 		// These are gone in moments, unless their node cannot say so.
 		if node, known := b.nodes.Number(pod.Node); known && pod.Terminating && !pod.Finished && b.nodes.List[node].Ready {
@@ -98,14 +103,26 @@ func (t *trial) running(w *workload) []*placement.Pod {
 	return pods
 }
 
+// roll replaces the old pods with new ones, as the workload's controller would.
+func (t *trial) roll(seed int, w *workload, old []*placement.Pod, pods []*model.Pod, pace rollout.Pace) *rollout.Ending {
+	fresh := make([]*placement.Pod, len(pods))
+	for i, pod := range pods {
+		fresh[i] = t.NewPod(pod)
+	}
+	if w.Kind.Kind == statefulSet {
+		return t.Shuffled(seed).InOrder(old, fresh)
+	}
+	return t.Shuffled(seed).AtPace(old, fresh, pace)
+}
+
 // stalls plays a rollout in several orders, changes nothing, and returns the endings that stalled.
-func (t *trial) stalls(w *workload, old []*placement.Pod, revision string, pace pace) []*stall {
+func (t *trial) stalls(w *workload, old []*placement.Pod, revision string, pace rollout.Pace) []*stall {
 	var found []*stall
 	pods := t.base.makePods(w, revision, w.replicas)
 	for seed := range orders {
 		t.Fork()
-		if end := t.shuffled(seed).roll(w, old, pods, pace); end.stalled() {
-			found = append(found, &stall{end.refusal, end.placed()})
+		if end := t.roll(seed, w, old, pods, pace); end.Stalled() {
+			found = append(found, &stall{end.Refusal, end.Placed()})
 		}
 		t.Revert()
 	}
@@ -139,18 +156,18 @@ func (t *trial) land(w *workload, stalls bool) {
 		Zones: map[string]int{}, Rollout: Finishes, ZoneLoss: []ZoneLoss{},
 	}
 	t.Fork()
-	end := t.shuffled(0).roll(w, old, pods, w.pace(w.replicas))
-	if stalls || end.stalled() {
+	end := t.roll(0, w, old, pods, w.pace(w.replicas))
+	if stalls || end.Stalled() {
 		t.Revert()
 		t.Fork()
 		for _, pod := range old {
 			t.Unbind(pod)
 		}
-		end = t.shuffled(0).roll(w, nil, pods, pace{})
+		end = t.roll(0, w, nil, pods, rollout.Pace{})
 	}
 	t.Commit()
-	p.Placed, p.Preempts = end.placed(), len(end.preempted)
-	t.landed[w], t.placements[w] = end.pods, p
+	p.Placed, p.Preempts = end.Placed(), len(end.Preempted)
+	t.landed[w], t.placements[w] = end.Pods, p
 }
 
 // judgeNextRollout catches a template that can be installed and never again updated.
@@ -197,12 +214,12 @@ func (t *trial) judgeRollout(w *workload, old []*placement.Pod, revision string)
 	update, strategy := w.rollingUpdate()
 	switch {
 	case len(old) == 0 || w.Kind.Kind == statefulSet:
-	case update != nil && len(t.stalls(w, old, revision, pace{unavailable: 1})) == 0:
+	case update != nil && len(t.stalls(w, old, revision, rollout.Pace{Unavailable: 1})) == 0:
 		f.at, f.fix = strategy, "Set maxSurge: 0 and maxUnavailable: 1, so that an old pod makes way first."
 		if w.replicas == 1 {
 			f.fix += " With one replica, that is a short outage."
 		}
-	case len(t.stalls(w, old, revision, pace{unavailable: w.replicas})) == 0:
+	case len(t.stalls(w, old, revision, rollout.Pace{Unavailable: w.replicas})) == 0:
 		f.at = strategy
 		f.fix = "The new pods fit only once old ones have gone. Add nodes that suit them, or let more pods be unavailable."
 	}

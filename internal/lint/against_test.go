@@ -129,3 +129,41 @@ func TestClusterDecidesWhatTheTextCannot(t *testing.T) {
 	result := judge(t, edited("no-room", "      containers:", "      schedulerName: volcano\n      containers:"), cluster)
 	wantText(t, result, "cannot be foretold. Its pods are placed by volcano.")
 }
+
+func TestAPodsOwnLimitIsItsRequestUnlessAContainerHasOne(t *testing.T) {
+	cluster := sixNodes().Store().Snapshot()
+	wantPlacement(t, judge(t, fixture("pod-limit"), cluster), "web replaces 0, places 0 of 3, stalls")
+	requesting := edited("pod-limit", `image: "app:1"`, `image: "app:1", resources: {requests: {cpu: 1}}`)
+	wantPlacement(t, judge(t, requesting, cluster), "web replaces 0, places 3 of 3, finishes")
+}
+
+func TestAMinimumMustBeWithinTheReplicas(t *testing.T) {
+	declaring := func(minimum string) string {
+		return strings.Replace(fixture("sound"), "{name: web}", `{name: web, annotations: {spread-exporter/min-ready: "`+minimum+`"}}`, 1)
+	}
+	wantRules(t, judge(t, declaring("6"), nil), "")
+	wantRules(t, judge(t, declaring("7"), nil), "minimum_above_replicas")
+}
+
+func TestAnAnnotationOnTheTemplateIsInvalid(t *testing.T) {
+	stray := edited("sound", "{labels: {app: web}}", "{labels: {app: web}, annotations: {spread-exporter/min-ready: majority}}")
+	wantText(t, judge(t, stray, nil), "annotation_invalid", "is on the pod template")
+	wantRules(t, judge(t, strings.Replace(stray, "{name: web}", "{name: web, annotations: {spread-exporter/min-ready: majority}}", 1), nil), "")
+}
+
+func TestTheFixForFailoverNamesTheOtherHardConstraints(t *testing.T) {
+	const list = "      topologySpreadConstraints:\n"
+	onHosts := "        - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, " +
+		"labelSelector: {matchLabels: {app: web}}}\n"
+	wantText(t, judge(t, edited("failover", list, list+onHosts), nil), "other DoNotSchedule constraints count dead nodes")
+}
+
+func TestAWorkloadThatIsScaledToZeroLeavesItsGroup(t *testing.T) {
+	c := sixNodes()
+	c.Deployment("blue", everyNode, ct.Label("app", "web"))
+	c.Settle()
+	green := strings.Replace(fixture("sound"), "kind: PodDisruptionBudget\nmetadata: {name: web}",
+		"kind: PodDisruptionBudget\nmetadata: {name: web, annotations: {spread-exporter/min-ready: majority}}", 1)
+	result := judge(t, green+"---\n"+edited("no-budget", "name: web}", "name: blue}", "replicas: 3", "replicas: 0"), c.Store().Snapshot())
+	wantText(t, result, "degraded, with 4 of 6 ready at once")
+}

@@ -39,7 +39,7 @@ func newBase(options Options) *base {
 }
 
 func (b *base) workloadOf(pod *model.Pod) model.Workload {
-	name, _ := pod.Template.Workload(b.Owners[pod.Template.Controller.UID])
+	name, _ := b.WorkloadOf(pod.Template)
 	return name
 }
 
@@ -56,6 +56,10 @@ func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapsh
 		replaced[w.name()] = true
 	}
 	after.Pods = slices.DeleteFunc(slices.Clone(b.Pods), func(pod *model.Pod) bool { return replaced[b.workloadOf(pod)] })
+	maps.DeleteFunc(after.Owners, func(_ types.UID, owner *model.Owner) bool {
+		name, wants := owner.WantsPods()
+		return wants && replaced[name]
+	})
 	made := map[*model.Pod]bool{}
 	for w, own := range pods {
 		after.Pods = append(after.Pods, own...)

@@ -19,12 +19,15 @@ var decidedByText = []*catalog.Finding{
 	catalog.PDBMissing, catalog.PDBOverlap, catalog.PDBNeverAllows, catalog.PDBRoundsUp, catalog.PDBSyncFailed,
 }
 
+const atHPAMinimum = " That is at the HPA's minimum."
+
 // judgeAtEachSize has the analysis judge pods that are made from the templates, at each size that can change its answer.
 func (l *linter) judgeAtEachSize(b *base) {
-	l.judgeAtSize(b, "", func(w *workload) int { return w.replicas })
+	atFewest := l.judgeAtSize(b, "", func(w *workload) int { return w.replicas })
 	if slices.ContainsFunc(l.workloads, func(w *workload) bool { return w.fewest < w.replicas }) {
-		l.judgeAtSize(b, " That is at the HPA's minimum.", func(w *workload) int { return w.fewest })
+		atFewest = l.judgeAtSize(b, atHPAMinimum, func(w *workload) int { return w.fewest })
 	}
+	l.judgeMinimums(atFewest)
 	// A workload may start with no pod or with one, and grow to need its constraints and a budget.
 	grown := func(w *workload) int { return max(w.replicas, min(w.most, 2), 1) }
 	if slices.ContainsFunc(l.workloads, func(w *workload) bool { return grown(w) > w.replicas }) {
@@ -32,7 +35,7 @@ func (l *linter) judgeAtEachSize(b *base) {
 	}
 }
 
-func (l *linter) judgeAtSize(b *base, remark string, size func(*workload) int, only ...*catalog.Finding) {
+func (l *linter) judgeAtSize(b *base, remark string, size func(*workload) int, only ...*catalog.Finding) *spread.Result {
 	if only == nil {
 		only = decidedByText
 	}
@@ -44,6 +47,27 @@ func (l *linter) judgeAtSize(b *base, remark string, size func(*workload) int, o
 	snapshot.Nodes = nil
 	analysis := spread.Analyze(snapshot, l.Analysis)
 	l.noteFindings(b, analysis, remark, func(f *catalog.Finding) bool { return slices.Contains(only, f) })
+	return analysis
+}
+
+// judgeMinimums leaves out a budget's, which may be for more workloads than the manifests show.
+func (l *linter) judgeMinimums(atFewest *spread.Result) {
+	minimums := map[model.Workload][]*spread.Minimum{}
+	for _, judged := range atFewest.Workloads {
+		minimums[judged.Workload] = judged.Minimums
+	}
+	for _, w := range l.workloads {
+		for _, m := range minimums[w.name()] {
+			if m.Budget != nil || m.Pods <= w.fewest {
+				continue
+			}
+			message := fmt.Sprintf("With %s, it would be below its declared minimum of %d.", terminal.Count(w.fewest, "pod"), m.Pods)
+			if w.fewest < w.replicas {
+				message += atHPAMinimum
+			}
+			l.note(fault{rule: MinimumAboveReplicas, at: w.at("spec", "replicas"), message: message})
+		}
+	}
 }
 
 func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, wanted func(*catalog.Finding) bool) {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/resource"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
 )
@@ -96,6 +97,9 @@ func applyDefaults(spec *corev1.PodSpec) {
 			}
 		}
 	}
+	if spec.Resources != nil {
+		defaultPodRequests(spec)
+	}
 	// A lower one is reported as invalid, and the analysis could not work with it.
 	for i, c := range spec.TopologySpreadConstraints {
 		spec.TopologySpreadConstraints[i].MaxSkew = max(c.MaxSkew, 1)
@@ -114,6 +118,20 @@ func applyDefaults(spec *corev1.PodSpec) {
 			})
 		}
 	}
+}
+
+// defaultPodRequests requests a pod-level limit, unless the pod or one of its containers requests that resource.
+func defaultPodRequests(spec *corev1.PodSpec) {
+	requests := corev1.ResourceList{}
+	maps.Copy(requests, spec.Resources.Limits)
+	for name := range resource.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, resource.PodResourcesOptions{}) {
+		// Huge pages cannot be overcommitted, so their limit stands.
+		if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
+			delete(requests, name)
+		}
+	}
+	maps.Copy(requests, spec.Resources.Requests)
+	spec.Resources.Requests = requests
 }
 
 // uid names the workload's own object, or a part of it.

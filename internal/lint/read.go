@@ -193,7 +193,7 @@ func (m *Manifests) followWorkloadRefs() error {
 	}
 	for _, w := range m.workloads {
 		ref := w.spec.WorkloadRef
-		if ref == nil || w.Kind.Kind != rollout {
+		if ref == nil || w.Kind.Kind != argoRollout {
 			continue
 		}
 		lender := known[identity{ref.Kind, w.meta.Namespace, ref.Name}]

@@ -56,10 +56,15 @@ var (
 		Summary: "Nothing asks for the pods to be in several zones",
 		Fix:     "Add a zone constraint.",
 	}
+	MinimumAboveReplicas = &Rule{
+		Name: "minimum_above_replicas", Severity: Advice,
+		Summary: "The declared minimum is above the replicas",
+		Fix:     "Lower " + catalog.MinReadyAnnotation + ", or run more replicas.",
+	}
 )
 
 var rules = slices.Concat(
-	[]*Rule{InvalidManifest, UnknownTopologyKey, RolloutStalls, BlocksFailover, RolloutSkews, NoSpread},
+	[]*Rule{InvalidManifest, UnknownTopologyKey, RolloutStalls, BlocksFailover, RolloutSkews, NoSpread, MinimumAboveReplicas},
 	findingRules(),
 )
 

@@ -92,7 +92,7 @@ func (l *linter) judgeRolloutSkew(b *base, w *workload, index int) {
 	old, next := b.makePods(w, thisRevision, 1)[0], b.makePods(w, nextRevision, 1)[0]
 	c := next.Template.Constraints[index]
 	// With no surge each new pod fills the gap that an old one has left.
-	if !c.Selector.Matches(old.Labels.Set) || w.most <= c.MaxSkew || w.pace(w.most).surge == 0 ||
+	if !c.Selector.Matches(old.Labels.Set) || w.most <= c.MaxSkew || w.pace(w.most).Surge == 0 ||
 		l.has(RuleNamed(catalog.MatchLabelKeyMissing.Name), at.at("matchLabelKeys")) {
 		return
 	}
@@ -124,6 +124,12 @@ func (l *linter) judgeFailover(w *workload, pod *model.Pod, c model.Constraint, 
 		f.fix = "Remove minDomains, with nodeTaintsPolicy: Honor. Or remove it and set whenUnsatisfiable: ScheduleAnyway."
 	case c.MinDomains > 0:
 		f.fix = "Remove minDomains, and set whenUnsatisfiable: ScheduleAnyway."
+	}
+	countsDeadNodes := func(other model.Constraint) bool {
+		return other.Hard && !other.HonorTaints && other.TopologyKey != c.TopologyKey
+	}
+	if f.fix != "" && slices.ContainsFunc(pod.Template.Constraints, countsDeadNodes) {
+		f.fix += " Its other DoNotSchedule constraints count dead nodes too, so give them nodeTaintsPolicy: Honor."
 	}
 	l.note(f)
 }

@@ -107,7 +107,7 @@ func (w *workload) invalidStrategy() []fault {
 		return []fault{{at: at.at("maxUnavailable"), message: "maxSurge and maxUnavailable cannot both be 0."}}
 	}
 	// Argo also takes a whole number in quotes.
-	if w.Kind.Kind == rollout {
+	if w.Kind.Kind == argoRollout {
 		return nil
 	}
 	return append(invalidAmount(at, "maxSurge", update.MaxSurge), invalidAmount(at, "maxUnavailable", update.MaxUnavailable)...)

@@ -8,17 +8,17 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/rollout"
 )
 
 // The kinds of workload.
 const (
 	deployment  = "Deployment"
 	statefulSet = "StatefulSet"
-	rollout     = "Rollout"
+	argoRollout = "Rollout"
 )
 
 // maxPods is the most that Kubernetes supports in one cluster.
@@ -78,14 +78,11 @@ func (w *workload) revisionLabel() string {
 	switch w.Kind.Kind {
 	case statefulSet:
 		return appsv1.ControllerRevisionHashLabelKey
-	case rollout:
+	case argoRollout:
 		return "rollouts-pod-template-hash"
 	}
 	return appsv1.DefaultDeploymentUniqueLabelKey
 }
-
-// pace is how many pods a rollout may add above the replicas, and lack below them.
-type pace struct{ surge, unavailable int }
 
 // rollingUpdate finds the settings of a gradual rollout. It is nil for any other strategy.
 func (w *workload) rollingUpdate() (*appsv1.RollingUpdateDeployment, field) {
@@ -99,32 +96,21 @@ func (w *workload) rollingUpdate() (*appsv1.RollingUpdateDeployment, field) {
 	return nil, at
 }
 
-func (w *workload) pace(replicas int) pace {
+func (w *workload) pace(replicas int) rollout.Pace {
 	update, _ := w.rollingUpdate()
 	switch canary := w.spec.Strategy.Canary; {
 	case w.Kind.Kind == statefulSet:
-		return pace{unavailable: 1}
+		return rollout.Pace{Unavailable: 1}
 	case update == nil && w.Kind.Kind == deployment:
-		return pace{unavailable: replicas}
+		return rollout.Pace{Unavailable: replicas}
 	case update == nil && canary != nil && canary.DynamicStableScale:
 		// The steps decide how far it overlaps, and one pod is the least.
-		return pace{surge: 1}
+		return rollout.Pace{Surge: 1}
 	case update == nil:
 		// Blue-green, and a canary behind a router, keep the whole old revision to the end.
-		return pace{surge: replicas}
+		return rollout.Pace{Surge: replicas}
 	}
-	surge, unavailable := podsIn(update.MaxSurge, replicas, true), podsIn(update.MaxUnavailable, replicas, false)
-	if surge == 0 && unavailable == 0 {
-		unavailable = 1
-	}
-	return pace{surge, unavailable}
-}
-
-// podsIn reads a setting of a rolling update. Argo also takes a whole number in quotes.
-func podsIn(setting *intstr.IntOrString, replicas int, roundUp bool) int {
-	amount := intstr.Parse(cmp.Or(setting, new(intstr.FromString("25%"))).String())
-	pods, _ := intstr.GetScaledValueFromIntOrPercent(&amount, replicas, roundUp)
-	return pods
+	return rollout.PaceOf(appsv1.DeploymentStrategy{RollingUpdate: update}, replicas)
 }
 
 // size works out each workload's replicas. One that names none keeps those that it has.

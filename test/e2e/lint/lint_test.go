@@ -102,7 +102,9 @@ func (f *fixture) awaitFindings() {
 }
 
 // stallWords are the scheduler's, for each fixture whose rollout is to stall.
-var stallWords = map[string]string{"apart": "anti-affinity", "no-room": "Insufficient cpu", "host-port": "free ports"}
+var stallWords = map[string]string{
+	"apart": "anti-affinity", "no-room": "Insufficient cpu", "pod-limit": "Insufficient cpu", "host-port": "free ports",
+}
 
 func TestWhatLintForetellsHappens(t *testing.T) {
 	// No node has such an address, so a request for logs fails without leaving the API server.
