@@ -1,13 +1,11 @@
 package collector
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/workloads"
@@ -103,10 +101,9 @@ var workloadSamplers = map[*catalog.Metric]workloadSampler{
 }
 
 func podlessLevels(w *writer) {
-	podless := workloads.Podless(w.Snapshot, w.Result)
-	for _, workload := range slices.SortedFunc(maps.Keys(podless), model.Workload.Compare) {
-		w.about(workload)
-		w.put(1, string(catalog.LevelOutage))
+	for _, workload := range w.Result.Podless {
+		w.about(workload.Workload)
+		w.put(1, string(workload.Level))
 	}
 }
 

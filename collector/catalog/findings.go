@@ -119,7 +119,7 @@ var (
 	MajorityInOneZone = finding(Finding{
 		Name: "majority_in_one_zone", OfPeers: true,
 		Summary: "One zone holds half or more of the members",
-		Meaning: "Three or more peers belong to a StatefulSet or each have a claim of their own, and one zone holds half or more, so its loss leaves no majority. It needs another zone that their own rules allow, and required pod affinity exempts a workload.",
+		Meaning: "One zone holds half or more of three or more stateful peers, so its loss leaves no majority. Stateful peers belong to a StatefulSet, or each have a claim of their own. It is not raised if their own rules allow no other zone, or if they have required pod affinity.",
 		Fix:     "Move members to other zones, one at a time. To survive any zone's loss, a quorum needs three zones, and three members or five or more.",
 	})
 	NodeConcentration = finding(Finding{
@@ -173,7 +173,7 @@ var (
 	PDBNeverAllows = finding(Finding{
 		Name:    "pdb_never_allows",
 		Summary: "The PodDisruptionBudget can never allow an eviction",
-		Meaning: "The budget would allow nothing even with every expected pod healthy, finished pods aside. So does one with neither minAvailable nor maxUnavailable.",
+		Meaning: "The budget would allow no eviction even if every expected pod that has not finished were healthy. That includes a budget with neither minAvailable nor maxUnavailable.",
 		Fix:     "Let the budget allow a disruption, or add a replica. If an operator owns the budget, use the operator's own procedure.",
 	})
 	PDBRoundsUp = finding(Finding{
@@ -191,7 +191,7 @@ var (
 	AnnotationInvalid = finding(Finding{
 		Name:    "annotation_invalid",
 		Summary: "A spread-exporter annotation cannot be read",
-		Meaning: "The mute or min-ready annotation on the workload, its namespace or its budget has a value that means nothing, and so has no effect.",
+		Meaning: "The mute or min-ready annotation on the workload, its namespace or its budget has a value that means nothing, or is on the pod template, and so has no effect.",
 		Fix:     "Correct the annotation.",
 	})
 )

@@ -92,10 +92,10 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 	for _, name := range s.Unmatched {
 		c.Doubts = append(c.Doubts, Problem{Message: fmt.Sprintf("no workload with pods is named %q", name)})
 	}
-	for _, w := range s.Podless {
-		problem := problemf(&spread.Workload{Workload: w, Level: catalog.LevelOutage}, "it wants pods and has none")
+	for _, w := range s.podless() {
+		problem := problemf(w, "it wants pods and has none")
 		switch {
-		case criteria.SkipMuted && s.mutedPodless[w]:
+		case criteria.SkipMuted && w.Muted:
 			c.Skipped++
 		case criteria.Level != "":
 			c.Failures = append(c.Failures, problem)

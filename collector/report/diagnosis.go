@@ -28,6 +28,8 @@ type Minimum struct {
 	Ready int `json:"ready"`
 	// Budget names the PodDisruptionBudget that declares it, if the workload itself does not.
 	Budget string `json:"podDisruptionBudget,omitempty"`
+	// Shrinks is as in spread.Minimum.
+	Shrinks bool `json:"shrinks,omitempty"`
 }
 
 func newAlerts(w *spread.Workload) []Alert {
@@ -58,7 +60,7 @@ func NewAlert(namespace string, a *spread.Alert) Alert {
 func newMinimums(w *spread.Workload) []Minimum {
 	var minimums []Minimum
 	for _, m := range w.Minimums {
-		minimum := Minimum{Pods: m.Pods, Ready: m.Ready}
+		minimum := Minimum{Pods: m.Pods, Ready: m.Ready, Shrinks: m.Shrinks}
 		if m.Budget != nil {
 			minimum.Budget = m.Budget.Name
 		}

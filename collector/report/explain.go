@@ -36,6 +36,8 @@ type Topology struct {
 	Constraint *Constraint `json:"constraint"`
 	Selector   string      `json:"selector,omitempty"`
 	MinDomains int         `json:"minDomains,omitempty"`
+	// OtherWorkloads are those whose pods the selector counts too.
+	OtherWorkloads []string `json:"otherWorkloads,omitempty"`
 	// Judged are the revisions that the figures are for. OtherRevisions have another constraint or other rules.
 	Judged         []Revision `json:"judged"`
 	OtherRevisions []Revision `json:"otherRevisions"`
@@ -55,7 +57,7 @@ type PendingPods struct {
 	Message string `json:"message"`
 	// Blocked says that the message names topology spread.
 	Blocked bool `json:"blocked"`
-	// Advice says what would let blocked pods run.
+	// Advice says what would let them run, if they are blocked or their nodes are down.
 	Advice string `json:"advice,omitempty"`
 }
 
@@ -137,11 +139,16 @@ func (e explainer) constraint(s *spread.Standing) Topology {
 			others = append(others, pod)
 		}
 	}
+	var strangers []model.Workload
 	if s.Selector != nil {
 		for _, cohort := range e.Index.Selected(e.Namespace, s.Selector.Requirements) {
 			counted = append(counted, cohort.Live...)
+			if len(cohort.Live) > 0 && cohort.Workload != e.Workload.Workload {
+				strangers = append(strangers, cohort.Workload)
+			}
 		}
 	}
+	t.OtherWorkloads = workloads.Names(e.Namespace, slices.Compact(strangers))
 	t.Judged, t.OtherRevisions = revisions(judged), revisions(others)
 	t.Domains = e.domains(s.Template.Rules, s.Constraint, counted, s.Domains)
 	return t
@@ -184,12 +191,13 @@ func (e explainer) pending() []PendingPods {
 		if pod.Node == "" {
 			message := cmp.Or(pod.Detail.WhyPending, "The scheduler has not tried it yet.")
 			same := byMessage[message]
-			byMessage[message] = PendingPods{same.Pods + 1, min(cmp.Or(same.Example, pod.Name), pod.Name), message, pod.Blocked, same.Advice}
+			advice := cmp.Or(same.Advice, e.RestoreNodes(pod))
+			byMessage[message] = PendingPods{same.Pods + 1, min(cmp.Or(same.Example, pod.Name), pod.Name), message, pod.Blocked, advice}
 		}
 	}
 	list := slices.AppendSeq([]PendingPods{}, maps.Values(byMessage))
 	for i, pods := range list {
-		if pods.Blocked {
+		if pods.Blocked && pods.Advice == "" {
 			list[i].Advice = e.Unblock(pods.Message)
 		}
 	}

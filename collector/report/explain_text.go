@@ -79,14 +79,28 @@ func (w Workload) summarize(page *terminal.Page) {
 		page.Prose("  Raises: ", strings.Join(alerts, ", "))
 	}
 	page.Linef(terminal.Plain, "  Pods: %d ready, %d unready, %d Pending", w.Pods.Ready, w.Pods.Unready, w.Pods.Blocked+w.Pods.Unscheduled)
+	if w.UnmadePods > 0 {
+		page.Linef(terminal.Warn, "  It wants %s, which its controller has not made.", terminal.Count(w.UnmadePods, "more pod"))
+	}
+	if w.Refusal != "" {
+		page.Prose("  The API server refuses new pods: ", w.Refusal)
+	}
 	if w.LacksMajority {
 		page.Linef(terminal.Warn, "  Half or fewer of its members are ready, so a quorum would have lost its majority.")
 	}
 	for _, m := range w.Minimums {
 		page.Linef(terminal.Plain, "  Declared minimum: %d, with %d ready.", m.Pods, m.Ready)
+		if m.Shrinks {
+			page.Linef(terminal.Warn, "  Its replicas are not known, so that minimum falls as pods are lost. Declare a number.")
+		}
 	}
 	if w.WorstZoneLoss > 0 {
 		page.Linef(terminal.Plain, "  The loss of one zone could take %s of the ready pods.", zoneLoss(w))
+	}
+	if len(w.Minimums) > 0 && w.WorstZoneLoss > 0 {
+		// The level leaves the forecast aside, yet SpreadWontSurviveZoneLoss sends its reader here.
+		page.Linef(terminal.Plain, "  To see whether its minimum survives that: kubectl spread whatif -n %s %s",
+			terminal.Word(w.Namespace), terminal.Word(workloads.Name(w.Type, w.Name)))
 	}
 	for _, budget := range w.Budgets {
 		owner := ""
@@ -140,6 +154,9 @@ func (t Topology) draw(page *terminal.Page, style Style) {
 	}
 	if t.Selector != "" {
 		page.Linef(terminal.Plain, "  Counts pods with %s.", t.Selector)
+	}
+	if len(t.OtherWorkloads) > 0 {
+		page.Prose("  ", "That takes in the pods of "+terminal.Some(t.OtherWorkloads)+".")
 	}
 	if t.Constraint != nil {
 		page.Prose("  ", "Judged on revision "+revisionList(t.Judged)+".")

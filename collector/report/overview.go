@@ -9,6 +9,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 // Status sums up a workload in one word.
@@ -67,6 +68,9 @@ type Workload struct {
 	BusiestNodePods int     `json:"busiestNodePods"`
 	// PodsOnMissingNodes are bound to a node that does not exist.
 	PodsOnMissingNodes int `json:"podsOnMissingNodes,omitempty"`
+	// UnmadePods are wanted and do not exist, or are terminating. Refusal is the API server's answer, if it refuses them.
+	UnmadePods int    `json:"unmadePods,omitempty"`
+	Refusal    string `json:"refusal,omitempty"`
 	// LacksMajority says that it looks like a quorum, and half or fewer of its members are ready.
 	LacksMajority bool `json:"lacksMajority,omitempty"`
 
@@ -169,6 +173,10 @@ func NewWorkload(w *spread.Workload) Workload {
 		Pods:          Pods{w.Ready, w.Unready, w.Blocked, w.Unscheduled},
 		WorstZoneLoss: w.WorstZoneLoss(), BusiestNodePods: w.BusiestNodePods, PodsOnMissingNodes: w.OnMissingNodes, LacksMajority: w.LacksMajority(),
 		Zones: []ZonePods{}, Constraints: []Constraint{}, Budgets: []Budget{}, Findings: []Finding{},
+	}
+	row.UnmadePods = w.Unmade()
+	if detail := workloads.Detail(w); detail != nil {
+		row.Refusal = detail.Refusal
 	}
 	for _, zone := range w.Zones {
 		row.Zones, row.ZoneSkew = append(row.Zones, ZonePods(zone)), &w.ZoneSkew

@@ -42,7 +42,6 @@ type Selection struct {
 	// AutoscalersUnread keeps explanations from saying that a workload has none.
 	AutoscalersUnread bool
 
-	mutedPodless map[model.Workload]bool
 	// The advisor's indexes take a pass over the cluster, so explanations share them, and take turns.
 	explaining sync.Mutex
 	advisor    *remedy.Advisor
@@ -84,20 +83,18 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 	}
 
 	narrowed := *result
-	narrowed.Workloads, narrowed.Unjudged = nil, nil
-	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed, mutedPodless: map[model.Workload]bool{}}
+	narrowed.Workloads, narrowed.Podless, narrowed.Unjudged = nil, nil, nil
+	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
 	for _, w := range result.Workloads {
 		if chosen(w.Workload, func() labels.Set { return workloadLabels(w) }) && (filter.Level == "" || w.Level.Rank() <= filter.Level.Rank()) {
 			narrowed.Workloads = append(narrowed.Workloads, w)
 		}
 	}
-	for w, owner := range workloads.Podless(snapshot, result) {
-		if chosen(w, func() labels.Set { return workloads.OwnerLabels(owner) }) {
-			home := snapshot.Namespaces[w.Namespace]
-			s.Podless, s.mutedPodless[w] = append(s.Podless, w), owner.Muted || home != nil && home.Muted
+	for _, w := range result.Podless {
+		if chosen(w.Workload, func() labels.Set { return labels.Merge(w.Owner.Detail.PodLabels, w.Owner.Labels.Set) }) {
+			narrowed.Podless, s.Podless = append(narrowed.Podless, w), append(s.Podless, w.Workload)
 		}
 	}
-	slices.SortFunc(s.Podless, model.Workload.Compare)
 	s.Unmatched = slices.DeleteFunc(slices.Clone(filter.Names), func(name string) bool { return matched[name] })
 	if len(filter.Names) == 0 && filter.Labels == nil {
 		narrowed.Unjudged = slices.DeleteFunc(slices.Clone(result.Unjudged), func(w model.Workload) bool { return !chosen(w, nil) })
@@ -105,11 +102,23 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 	return s
 }
 
+// podless follows Podless, which a caller may have changed.
+func (s *Selection) podless() []*spread.Workload {
+	list := make([]*spread.Workload, len(s.Podless))
+	for i, name := range s.Podless {
+		list[i] = &spread.Workload{Workload: name, Level: catalog.LevelOutage}
+		if at, found := slices.BinarySearchFunc(s.Result.Podless, name, (*spread.Workload).Compare); found {
+			list[i] = s.Result.Podless[at]
+		}
+	}
+	return list
+}
+
 // Overview is NewOverview with the workloads that want pods and have none, each an outage.
 func (s *Selection) Overview() Overview {
 	overview := NewOverview(s.Result)
-	for _, w := range s.Podless {
-		row := NewWorkload(&spread.Workload{Workload: w, Level: catalog.LevelOutage, Muted: s.mutedPodless[w]})
+	for _, w := range s.podless() {
+		row := NewWorkload(w)
 		row.Status = Attention
 		overview.Workloads = append(overview.Workloads, row)
 	}
@@ -137,8 +146,8 @@ func (s *Selection) Unsettled(skipMuted bool) []string {
 	for _, name := range s.Unmatched {
 		waits = append(waits, name+": there is no such workload")
 	}
-	for _, w := range s.Podless {
-		if !skipMuted || !s.mutedPodless[w] {
+	for _, w := range s.podless() {
+		if !skipMuted || !w.Muted {
 			waits = append(waits, workloads.Name(w.Type, w.Name)+": it has no pod yet")
 		}
 	}

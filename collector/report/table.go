@@ -129,6 +129,10 @@ func remarks(w Workload) []string {
 	note(w.Pods.Blocked, "blocked")
 	note(w.Pods.Unscheduled, "unscheduled")
 	note(w.PodsOnMissingNodes, "on missing nodes")
+	// A workload with no pod at all has a note of its own.
+	if w.Pods != (Pods{}) {
+		note(w.UnmadePods, "not made")
+	}
 	return list
 }
 

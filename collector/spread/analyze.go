@@ -50,10 +50,14 @@ func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 		}
 	}
 	for _, c := range a.gatherCohorts(snapshot.Pods) {
-		n := placement.Remember(a.namespaces, c.template.Namespace, func() *namespace {
-			return &namespace{analysis: a, object: cmp.Or(snapshot.Namespaces[c.template.Namespace], &model.Namespace{})}
-		})
+		n := a.namespaceNamed(c.template.Namespace)
 		n.cohorts = append(n.cohorts, c)
+	}
+	for _, owner := range snapshot.Owners {
+		if _, wants := owner.WantsPods(); wants {
+			n := a.namespaceNamed(owner.Namespace)
+			n.owners = append(n.owners, owner)
+		}
 	}
 	for _, budget := range snapshot.Budgets {
 		if n := a.namespaces[budget.Namespace]; n != nil {
@@ -61,6 +65,12 @@ func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 		}
 	}
 	return a
+}
+
+func (a *analysis) namespaceNamed(name string) *namespace {
+	return placement.Remember(a.namespaces, name, func() *namespace {
+		return &namespace{analysis: a, object: cmp.Or(a.snapshot.Namespaces[name], &model.Namespace{})}
+	})
 }
 
 // Analyze judges every workload of the snapshot. The result does not depend on
@@ -73,8 +83,9 @@ func Analyze(snapshot *model.Snapshot, options Options) *Result {
 	}
 	var all []*workloadAnalysis
 	for _, name := range slices.Sorted(maps.Keys(a.namespaces)) {
-		judged, unjudged := a.namespaces[name].measure()
-		all, result.Unjudged = append(all, judged...), append(result.Unjudged, unjudged...)
+		judged, podless, unjudged := a.namespaces[name].measure()
+		all = append(all, judged...)
+		result.Podless, result.Unjudged = append(result.Podless, podless...), append(result.Unjudged, unjudged...)
 	}
 	a.findPeers(all)
 	for _, w := range all {

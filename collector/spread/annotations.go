@@ -21,14 +21,16 @@ type Minimum struct {
 	Declared string
 	// Budget carries the annotation. It is nil when the workload does.
 	Budget *model.Budget
+	// Shrinks says that it is a share of the pods that exist, since it is not known how many are wanted.
+	Shrinks bool
 }
 
 // newMinimum returns nil if the annotation is not valid. A majority or a percentage is of the wanted pods.
-func newMinimum(declared string, wanted int, among []*model.Pod) *Minimum {
+func newMinimum(declared string, wanted headcount, among []*model.Pod) *Minimum {
 	m := &Minimum{Among: among, Ready: countReady(among), Declared: declared}
 	text := strings.ToLower(strings.TrimSpace(declared))
 	if text == "majority" {
-		m.Pods = wanted/2 + 1
+		m.Pods, m.Shrinks = wanted.all/2+1, wanted.guessed
 		return m
 	}
 	text, percent := strings.CutSuffix(text, "%")
@@ -38,7 +40,7 @@ func newMinimum(declared string, wanted int, among []*model.Pod) *Minimum {
 	}
 	m.Pods = amount
 	if percent {
-		m.Pods = (wanted*amount + 99) / 100
+		m.Pods, m.Shrinks = (wanted.all*amount+99)/100, wanted.guessed
 	}
 	return m
 }
@@ -52,7 +54,7 @@ func (w *workloadAnalysis) readMinimums() {
 		}
 	}
 	if w.Owner != nil && w.Owner.MinReady != "" {
-		note(newMinimum(w.Owner.MinReady, w.Replicas, w.Pods), "the workload", w.Owner.MinReady)
+		note(newMinimum(w.Owner.MinReady, headcount{all: w.Replicas, guessed: !w.replicasKnown}, w.Pods), "the workload", w.Owner.MinReady)
 	}
 	for _, b := range w.coverage.declaring {
 		note(w.minimumOf(b), "PDB "+b.Name, b.MinReady)
@@ -65,22 +67,22 @@ func (n *namespace) minimumOf(b *budget) *Minimum {
 		return b.minimum
 	}
 	var among []*model.Pod
-	selected := map[*workloadAnalysis]int{}
 	for _, c := range judgedOnly(n.pods.Selected(b.Selector)) {
 		among = append(among, c.live...)
-		selected[c.workload] += len(c.live)
 	}
-	wanted := 0
-	for w, pods := range selected {
-		if pods == len(w.Pods) {
-			pods = w.Replicas
-		}
-		wanted += pods
-	}
-	if b.minimum = newMinimum(b.MinReady, wanted, among); b.minimum != nil {
+	if b.minimum = newMinimum(b.MinReady, n.wantedUnder(b.Selector), among); b.minimum != nil {
 		b.minimum.Budget = b.Budget
 	}
 	return b.minimum
+}
+
+func (w *workloadAnalysis) noteStrayAnnotations() {
+	if w.Owner == nil || w.Owner.Detail == nil {
+		return
+	}
+	for _, key := range w.Owner.Detail.StrayAnnotations {
+		w.invalidf("%s is on the pod template, where it does nothing. Move it to the workload's own metadata.", key)
+	}
 }
 
 func (w *workloadAnalysis) readMutes() {

@@ -54,7 +54,7 @@ func (n *namespace) selectForBudget(selector *model.Selector, number int) *budge
 		s.unfinished += len(c.live) + c.terminating
 		c.selections = append(c.selections, s)
 	}
-	s.severalWorkloads = severalWorkloads(judgedOnly(selected))
+	s.severalWorkloads = severalWorkloads(judgedOnly(selected)) || n.absentUnder(selector, selected).members > 0
 	return s
 }
 

@@ -17,10 +17,13 @@ type cohort struct {
 	nodes, unreadyNodes []int32
 	// Each live pod is counted in one of these four.
 	ready, unready, blocked, unscheduled int
-	terminating                          int
-	selections                           []*budgetSelection
+	// terminatingWithState are those of the terminating pods that belong to a StatefulSet or have a claim.
+	terminating, terminatingWithState int
+	selections                        []*budgetSelection
 	// workload is nil unless the cohort has live pods whose placement is judged.
 	workload *workloadAnalysis
+	// onlyTrace says that terminating pods are all that shows how many its workload wants.
+	onlyTrace bool
 }
 
 // gatherCohorts is quickest when like pods are together, as in a Store's snapshot.
@@ -58,6 +61,9 @@ func (c *cohort) count(pod *model.Pod) {
 	case pod.Finished:
 	case pod.Terminating:
 		c.terminating++
+		if pod.Template.Controller.Kind == "StatefulSet" || len(pod.Claims) > 0 {
+			c.terminatingWithState++
+		}
 	case pod.Node != "" && pod.Ready:
 		c.ready++
 	case pod.Node != "":

@@ -19,14 +19,26 @@ func (w *workloadAnalysis) level() catalog.Level {
 		return catalog.LevelNone
 	case slices.ContainsFunc(w.Alerts, warning) || w.Has(catalog.MajorityInOneZone) && slices.ContainsFunc(w.Peers, avoidableMajority):
 		return catalog.LevelRisk
-	case slices.ContainsFunc(w.Alerts, (*Alert).Raised) || !w.mutesAll(w.Findings) || w.Unscheduled+w.OnMissingNodes > 0 || w.LacksMajority():
+	case slices.ContainsFunc(w.Alerts, (*Alert).Raised) || !w.mutesAll(w.Findings) || w.LacksMajority():
+		return catalog.LevelAdvice
+	case w.Unscheduled+w.OnMissingNodes+w.Unmade() > 0:
 		return catalog.LevelAdvice
 	}
 	return catalog.LevelNone
 }
 
-// LacksMajority says that it looks like a quorum, and no more than half of its members are ready.
+// LacksMajority says that it is in what looks like a quorum, and no more than half of the members are ready.
 // That is an outage only if it declares so.
 func (w *Workload) LacksMajority() bool {
-	return len(w.Peers) > 0 && w.Peers[0].Quorum && 2*w.Ready <= w.Peers[0].Size
+	return slices.ContainsFunc(w.Peers, func(set *PeerSet) bool {
+		return set.Kind != PeersOfRevision && set.Quorum && 2*set.ready <= set.Size
+	})
+}
+
+// Unmade counts the pods that it is known to want and does not have, not even as Pending ones.
+func (w *Workload) Unmade() int {
+	if !w.replicasKnown {
+		return 0
+	}
+	return max(w.Replicas-len(w.Pods), 0)
 }

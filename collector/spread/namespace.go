@@ -18,8 +18,12 @@ type namespace struct {
 	object  *model.Namespace
 	cohorts []*cohort
 	budgets []*model.Budget
+	// owners are those that want pods.
+	owners []*model.Owner
 
 	pods *placement.SelectorIndex[*cohort]
+	// podless is nil when there is none.
+	podless *placement.SelectorIndex[*Workload]
 	// Workloads can share a selector, a whole constraint, or their budgets.
 	selected  map[string]*selected
 	figures   map[constraintKey]*Figures
@@ -27,11 +31,12 @@ type namespace struct {
 }
 
 // measure returns the namespace's workloads, sorted, with their figures.
-func (n *namespace) measure() (judged []*workloadAnalysis, unjudged []model.Workload) {
+func (n *namespace) measure() (judged []*workloadAnalysis, podless []*Workload, unjudged []model.Workload) {
 	n.pods = placement.NewSelectorIndex(n.cohorts, func(c *cohort) labels.Set { return c.labels.Set })
 	n.selected, n.figures = make(map[string]*selected, len(n.budgets)), make(map[constraintKey]*Figures, len(n.budgets))
 	n.coverages = make(map[string]*coverage, len(n.budgets))
 	byName := n.gatherWorkloads()
+	podless = n.findPodless(byName)
 	n.attachBudgets()
 	for _, name := range slices.SortedFunc(maps.Keys(byName), model.Workload.Compare) {
 		if w := byName[name]; len(w.cohorts) == 0 {
@@ -42,17 +47,25 @@ func (n *namespace) measure() (judged []*workloadAnalysis, unjudged []model.Work
 		}
 	}
 	n.selected, n.figures, n.coverages = nil, nil, nil
-	return judged, unjudged
+	return judged, podless, unjudged
 }
 
 func (n *namespace) gatherWorkloads() map[model.Workload]*workloadAnalysis {
 	byName := map[model.Workload]*workloadAnalysis{}
+	traces := map[*cohort]*workloadAnalysis{}
 	for _, c := range n.cohorts {
-		controller := n.snapshot.Owners[c.template.Controller.UID]
+		controller := n.controllerOf(c)
 		name, uid := c.template.Workload(controller)
 		w := placement.Remember(byName, name, func() *workloadAnalysis { return &workloadAnalysis{namespace: n, Workload: &Workload{Workload: name}} })
 		w.terminating += c.terminating
-		if c.template.Rules == nil || len(c.live) == 0 {
+		if c.template.Rules == nil {
+			continue
+		}
+		if len(c.live) == 0 {
+			// A ReplicaSet replaces a terminating pod at once, so one without a live pod wants none.
+			if !c.template.Controller.Intermediate() && (controller == nil || controller.Detail == nil) {
+				traces[c] = w
+			}
 			continue
 		}
 		c.workload, w.cohorts = w, append(w.cohorts, c)
@@ -62,7 +75,15 @@ func (n *namespace) gatherWorkloads() map[model.Workload]*workloadAnalysis {
 			w.Replicas = max(w.Replicas, controller.Replicas)
 		}
 	}
+	for c, w := range traces {
+		c.onlyTrace = len(w.cohorts) == 0
+	}
 	return byName
+}
+
+// controllerOf returns nil for a controller that was not read.
+func (n *namespace) controllerOf(c *cohort) *model.Owner {
+	return n.snapshot.Owners[c.template.Controller.UID]
 }
 
 // selected is the pods that a selector matches. Its lists must not be changed.

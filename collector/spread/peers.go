@@ -32,7 +32,7 @@ type PeerSet struct {
 	Members []model.Workload
 	// Pods are live, and in no order.
 	Pods []*model.Pod
-	// Size also counts the pods that a workload wants and lacks, such as a member stuck terminating in a lost zone.
+	// Size also counts the pods that its workloads want and lack, such as a member stuck terminating in a lost zone.
 	Size int
 	// Quorum says that there are three or more, and each belongs to a StatefulSet or has a claim of its own.
 	Quorum bool
@@ -43,6 +43,8 @@ type PeerSet struct {
 	Zones int
 	// Findings are those of single_zone, single_node and majority_in_one_zone that hold for the set.
 	Findings []*catalog.Finding
+
+	ready int
 }
 
 // MajorityAvoidable says whether some placement over their zones would leave each with under half of the peers.
@@ -57,7 +59,7 @@ func (p *PeerSet) MajorityAvoidable() bool {
 // findPeers gives each workload its sets of peers. The workloads are sorted.
 func (a *analysis) findPeers(all []*workloadAnalysis) {
 	for _, w := range all {
-		a.addPeers(&PeerSet{Kind: PeersOfWorkload, Name: w.Name, Pods: w.Pods}, w.cohorts)
+		a.addPeers(&PeerSet{Kind: PeersOfWorkload, Name: w.Name, Pods: w.Pods, Size: w.Replicas}, w.cohorts)
 		w.addRevisionPeers()
 	}
 	// Budgets or terms with one selector make one set.
@@ -70,7 +72,8 @@ func (a *analysis) findPeers(all []*workloadAnalysis) {
 	for _, w := range all {
 		for _, b := range w.coverage.spanning {
 			if isNew(w.Namespace, b.Selector.Text) {
-				a.addPeers(&PeerSet{Kind: PeersOfBudget, Name: b.Name, Selector: b.Selector}, judgedOnly(w.pods.Selected(b.Selector)))
+				set := &PeerSet{Kind: PeersOfBudget, Name: b.Name, Selector: b.Selector, Size: w.wantedUnder(b.Selector).members}
+				a.addPeers(set, judgedOnly(w.pods.Selected(b.Selector)))
 			}
 		}
 	}
@@ -129,18 +132,24 @@ func (a *analysis) namespacesOf(term model.AffinityTerm) []string {
 
 func (a *analysis) addTermPeers(term model.AffinityTerm, namespaces []string) {
 	var cohorts []*cohort
+	wanted := 0
 	for _, name := range namespaces {
 		cohorts = append(cohorts, judgedOnly(a.namespaces[name].pods.Selected(term.Selector))...)
+		wanted += a.namespaces[name].wantedUnder(term.Selector).members
+	}
+	if len(cohorts) == 0 {
+		return
 	}
 	// Most terms select just their own workload, which is a set already.
-	if len(cohorts) > 0 && (severalWorkloads(cohorts) || len(cohorts) < len(cohorts[0].workload.cohorts)) {
-		a.addPeers(&PeerSet{Kind: PeersOfAntiAffinity, Name: term.Selector.Text, Selector: term.Selector}, cohorts)
+	if first := cohorts[0].workload; severalWorkloads(cohorts) || len(cohorts) < len(first.cohorts) || wanted > first.Replicas {
+		a.addPeers(&PeerSet{Kind: PeersOfAntiAffinity, Name: term.Selector.Text, Selector: term.Selector, Size: wanted}, cohorts)
 	}
 }
 
 // addPeers completes the set from its cohorts, and hands it to each member.
 func (a *analysis) addPeers(set *PeerSet, cohorts []*cohort) {
 	for _, c := range cohorts {
+		set.ready += c.ready
 		if set.Kind != PeersOfWorkload {
 			set.Pods = append(set.Pods, c.live...)
 		}
@@ -149,10 +158,7 @@ func (a *analysis) addPeers(set *PeerSet, cohorts []*cohort) {
 		}
 	}
 	slices.SortFunc(set.Members, model.Workload.Compare)
-	set.Size = len(set.Pods)
-	if set.Kind == PeersOfWorkload {
-		set.Size = max(set.Size, cohorts[0].workload.Replicas)
-	}
+	set.Size = max(set.Size, len(set.Pods))
 	set.Quorum = set.Size >= 3 && eachHasOwnState(set.Pods)
 	a.judgePeers(set, cohorts)
 }

@@ -46,6 +46,9 @@ type Result struct {
 	Notes            []catalog.Note
 	// Workloads have live pods whose placement is judged. They are sorted.
 	Workloads []*Workload
+	// Podless are the Deployments and StatefulSets that want pods and have no live one, which is an outage.
+	// They are sorted, and have no figures, findings or alerts.
+	Podless []*Workload
 	// Unjudged are the other workloads that have a pod, in any state.
 	Unjudged []model.Workload
 	// Seen is this snapshot's contribution to a later Memory.
@@ -101,6 +104,7 @@ type Workload struct {
 	Level    catalog.Level
 
 	mutedFindings []*catalog.Finding
+	replicasKnown bool
 }
 
 // ZonePods is a workload's share of one zone.
@@ -205,10 +209,13 @@ func (w *Workload) MinMoves() int {
 	return moves
 }
 
-// Label reads a label of the workload's object or, failing that, one that all its pods agree on.
+// Label reads a label of the workload's object or, failing that, one that all its pods agree on. With no pod, its template stands in.
 func (w *Workload) Label(key string) string {
 	if w.Owner != nil && w.Owner.Labels.Has(key) {
 		return w.Owner.Labels.Get(key)
+	}
+	if len(w.Pods) == 0 && w.Owner != nil && w.Owner.Detail != nil {
+		return w.Owner.Detail.PodLabels[key]
 	}
 	value := ""
 	for _, pod := range w.Pods {

@@ -33,9 +33,10 @@ func (w *workloadAnalysis) measure() {
 		w.Blocked, w.Unscheduled = w.Blocked+c.blocked, w.Unscheduled+c.unscheduled
 		w.together = w.together || c.template.Together
 	}
-	if w.Owner != nil && w.Owner.Replicas > 0 {
+	if w.Owner != nil && (w.Owner.Replicas > 0 || w.Owner.Detail != nil) {
 		w.Replicas = w.Owner.Replicas
-	} else if w.Replicas == 0 {
+	}
+	if w.replicasKnown = w.Replicas > 0; !w.replicasKnown {
 		// A member that is leaving still belongs to its quorum.
 		w.Replicas = len(w.Pods) + w.terminating
 	}
@@ -51,6 +52,7 @@ func (w *workloadAnalysis) measure() {
 func (w *workloadAnalysis) diagnose() {
 	w.readMutes()
 	w.readMinimums()
+	w.noteStrayAnnotations()
 	w.Findings = w.findings()
 	w.findAlerts()
 	w.Level = w.level()

@@ -10,7 +10,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
-	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 // memoLifetime is short, since what is remembered keeps an old analysis in memory.
@@ -105,14 +104,13 @@ func teamKey(exported []string) string {
 
 // findTeams prefers a workload's label to its namespace's, as the routing of alerts does.
 func (d *digest) findTeams(snapshot *model.Snapshot, result *spread.Result, workloadKey, namespaceKey string) {
-	owners := sync.OnceValue(func() map[model.Workload]*model.Owner { return workloads.Podless(snapshot, result) })
+	podless := map[model.Workload]*spread.Workload{}
+	for _, w := range result.Podless {
+		podless[w.Workload] = w
+	}
 	namespaces, teams := map[string]bool{}, map[string]bool{}
 	for _, e := range d.entries {
-		if e.judged != nil {
-			e.Team = e.judged.Label(workloadKey)
-		} else {
-			e.Team = workloads.OwnerLabels(owners()[e.id()])[workloadKey]
-		}
+		e.Team = cmp.Or(e.judged, podless[e.id()]).Label(workloadKey)
 		if home := snapshot.Namespaces[e.Namespace]; home != nil {
 			e.Team = cmp.Or(e.Team, home.Labels[namespaceKey])
 		}

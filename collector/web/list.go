@@ -101,7 +101,7 @@ func (v *listView) addRows(d *digest, page string) {
 	evictions := tallyEvictions(v.Evictions)
 	v.Gaps = evictions.gaps()
 	for _, e := range found {
-		v.Rows = append(v.Rows, newRow(e, d, v.Result.ZoneLabel, evictions))
+		v.Rows = append(v.Rows, newRow(e, d, &v.Status, evictions))
 	}
 }
 

@@ -35,7 +35,7 @@ func statusOf(c *ct.Cluster) Status {
 	}
 	status := Status{Snapshot: store.Snapshot()}
 	status.Result = spread.Analyze(status.Snapshot, spread.Options{})
-	status.Forecast = outlook.New(forecast.New(status.Snapshot, status.Result, forecast.Options{}), status.Result, false)
+	status.Forecast = outlook.New(forecast.New(status.Snapshot, status.Result, forecast.Options{}), status.Result)
 	return status
 }
 
@@ -211,6 +211,28 @@ func TestDeploymentWithNoPodIsAnOutageWhileItWantsSome(t *testing.T) {
 	}
 }
 
+func TestDeploymentWhoseReplicaSetWasNotReadIsNoOutage(t *testing.T) {
+	c := fleet(0)
+	c.Deployment("web-api", ct.At{"a": 1})
+	c.Deployment("web", ct.At{"a": 1}, ct.InPhase(corev1.PodFailed))
+	*c.Settle()["web"] = 1
+	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool { return strings.HasSuffix(o.GetName(), "-rs1") })
+	if rows := rowsOf(pageOf(t, statusOf(c), "?level=outage")); !slices.Equal(rows, []string{"web"}) {
+		t.Errorf("the outages are %v, and only web has no live pod", rows)
+	}
+}
+
+func TestTheLastReadyMemberOfAQuorumSaysSo(t *testing.T) {
+	c := fleet(0)
+	c.Workload("core.strimzi.io/v1", "StrimziPodSet", "first", ct.At{"a": 1}, ct.Label("app", "set"), ct.Claims("data"))
+	c.Annotate("StrimziPodSet", "first", catalog.MinReadyAnnotation, "majority")
+	c.StatefulSet("others", ct.At{"b": 1, "c": 1}, ct.Label("app", "set"), ct.Unready)
+	c.Budget("set", "1", 3)
+	status := statusOf(c)
+	says(t, pageOf(t, status, "?name=first"), "No majority of its members is ready")
+	says(t, pageOf(t, status, "workloads/shop/StrimziPodSet/first"), "would have lost its majority", "Declare a number")
+}
+
 func TestMenusKeepTheirChoiceWhileTheExporterStarts(t *testing.T) {
 	_, page := get(New(Options{}), "/?namespace=shop&team=pay")
 	if !strings.Contains(page, `<option value="shop" selected>`) || !strings.Contains(page, `<option value="pay" selected>`) {
@@ -262,5 +284,19 @@ func BenchmarkPagesOf5000Workloads(b *testing.B) {
 				get(s, path)
 			}
 		})
+	}
+}
+
+func TestARowIsNotGreenWhileTheForecastRaisesItsAlert(t *testing.T) {
+	for minimum, survives := range map[string]bool{"4": true, "5": false} {
+		c := ct.New()
+		c.Zones("abc", 2)
+		c.Deployment("web", ct.At{"a": 2, "b": 2, "c": 2}, ct.Spread())
+		c.Budget("web", "1", 6)
+		c.Annotate("Deployment", "web", catalog.MinReadyAnnotation, minimum)
+		page := pageOf(t, statusOf(c), "")
+		if strings.Contains(page, " data-whole>") != survives || strings.Contains(page, "break its declared minimum") == survives {
+			t.Errorf("with a minimum of %s: %s", minimum, page)
+		}
 	}
 }

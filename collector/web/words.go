@@ -14,7 +14,7 @@ import (
 
 var words = template.FuncMap{
 	"count": countOf, "number": grouped, "percent": percent, "clock": clock, "lower": strings.ToLower, "shell": terminal.Word,
-	"workloadPath": workloadPath, "zonePath": zonePath, "spans": runbook.Spans, "hasPrefix": strings.HasPrefix,
+	"workloadPath": workloadPath, "zonePath": zonePath, "spans": runbook.Spans, "hasPrefix": strings.HasPrefix, "some": terminal.Some,
 	"level":  func(level catalog.Level) string { return levelWords[level] },
 	"impact": func(impact catalog.Impact) string { return impactWords[impact] },
 }

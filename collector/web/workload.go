@@ -78,7 +78,7 @@ func (v *workloadView) find(d *digest) {
 		v.Unjudged = slices.Contains(v.Result.Unjudged, v.Asked)
 		return
 	}
-	v.Row = new(newRow(e, d, v.Result.ZoneLabel, tallyEvictions(v.Evictions)))
+	v.Row = new(newRow(e, d, &v.Status, tallyEvictions(v.Evictions)))
 	if e.explain != nil {
 		v.explain(e)
 	}

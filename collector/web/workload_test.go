@@ -121,7 +121,7 @@ func TestAMissingOrPartialForecastIsNoGoodNews(t *testing.T) {
 	expired, off, shard := statusOf(c), statusOf(c), statusOf(c)
 	expired.Forecast = nil
 	off.Forecast, off.ForecastOff = nil, true
-	shard.Forecast = outlook.New(forecast.New(shard.Snapshot, shard.Result, forecast.Options{ImpactOnly: true}), shard.Result, true)
+	shard.Forecast = outlook.New(forecast.New(shard.Snapshot, shard.Result, forecast.Options{ImpactOnly: true}), shard.Result)
 	for want, status := range map[string]Status{
 		"There is no current forecast": expired, "The forecast is off": off, "cannot tell what would come back": shard,
 	} {

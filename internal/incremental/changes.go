@@ -16,7 +16,7 @@ type changes struct {
 	pods    []*model.Pod
 	budgets []*model.Budget
 	owners  map[types.UID]bool
-	// namespaces had a change to their own object or a volume.
+	// namespaces had a change to their own object, an owner or a volume.
 	namespaces map[string]bool
 	// everything says that a change can reach any namespace.
 	everything bool
@@ -32,7 +32,7 @@ func compare(before, after *model.Snapshot) changes {
 	}
 	c.everything = slices.ContainsFunc(c.pods, func(pod *model.Pod) bool { return reachesOtherNamespaces(pod.Template) })
 	for _, owner := range inOnlyOneMap(before.Owners, after.Owners) {
-		c.owners[owner.UID] = true
+		c.owners[owner.UID], c.namespaces[owner.Namespace] = true, true
 	}
 	for _, namespace := range inOnlyOneMap(before.Namespaces, after.Namespaces) {
 		c.namespaces[namespace.Name] = true

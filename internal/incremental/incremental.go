@@ -38,6 +38,7 @@ func (a *Analyzer) Analyze(snapshot *model.Snapshot, options spread.Options) *sp
 	a.snapshot = snapshot
 	result := *a.result
 	result.Workloads, result.Unjudged = slices.Clone(result.Workloads), slices.Clone(result.Unjudged)
+	result.Podless = slices.Clone(result.Podless)
 	return &result
 }
 
@@ -52,24 +53,21 @@ func (a *Analyzer) update(snapshot *model.Snapshot) bool {
 		return false
 	}
 	stale := a.findStale(changed, snapshot, runs)
-
-	var stalePods [][]*model.Pod
 	for i, r := range runs {
-		if runs[i].stale = stale.has(r.workload); runs[i].stale {
-			stalePods = append(stalePods, r.pods)
-		}
+		runs[i].stale = stale.has(r.workload)
 	}
-	part := *snapshot
-	part.Pods = slices.Concat(stalePods...)
-	part.Budgets = slices.DeleteFunc(slices.Clone(snapshot.Budgets), func(b *model.Budget) bool { return !stale.hasBudget(b) })
 	if a.updates%indexLifetime == 0 {
 		a.nodes = placement.NewNodes(snapshot.Nodes, a.options.PassingTaints)
 	}
 	a.updates++
 	options := a.options
 	options.Nodes = a.nodes
-	result := spread.Analyze(&part, options)
-	result.Workloads = replace(a.result.Workloads, result.Workloads, stale, func(w *spread.Workload) model.Workload { return w.Workload })
+	result := spread.Analyze(stale.partOf(snapshot, runs), options)
+	nameOf := func(w *spread.Workload) model.Workload { return w.Workload }
+	result.Workloads = replace(a.result.Workloads, result.Workloads, stale, nameOf)
+	// A stale pod can name the owner of a workload that is not stale, which the part then shows without its own pods.
+	podless := slices.DeleteFunc(result.Podless, func(w *spread.Workload) bool { return !stale.has(w.Workload) })
+	result.Podless = replace(a.result.Podless, podless, stale, nameOf)
 	result.Unjudged = replace(a.result.Unjudged, result.Unjudged, stale, func(w model.Workload) model.Workload { return w })
 	for _, r := range runs {
 		if rules := r.template.Rules; rules != nil && !r.stale && slices.ContainsFunc(r.pods, (*model.Pod).Live) {
@@ -93,8 +91,8 @@ func replace[W any](old, fresh []W, stale *staleness, nameOf func(W) model.Workl
 		}
 		merged = append(merged, kept)
 	}
-	if len(merged) == 0 {
-		return fresh
+	if len(merged)+len(fresh) == 0 {
+		return nil
 	}
 	return append(merged, fresh...)
 }
@@ -116,13 +114,9 @@ func runsOf(snapshot *model.Snapshot) []run {
 		for length < len(pods) && pods[length].Template == template {
 			length++
 		}
-		workload, uid := workloadOf(template, snapshot)
+		workload, uid := snapshot.WorkloadOf(template)
 		runs = append(runs, run{template: template, workload: workload, workloadUID: uid, pods: pods[:length]})
 		pods = pods[length:]
 	}
 	return runs
-}
-
-func workloadOf(template *model.Template, snapshot *model.Snapshot) (model.Workload, types.UID) {
-	return template.Workload(snapshot.Owners[template.Controller.UID])
 }

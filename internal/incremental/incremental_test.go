@@ -71,7 +71,17 @@ func randomCluster(r *rand.Rand) *ct.Cluster {
 			budget.Annotations = map[string]string{catalog.MinReadyAnnotation: pick(r, "", "majority")}
 			budget.Spec.Selector = pick(r, budget.Spec.Selector, budget.Spec.Selector, budget.Spec.Selector, anySelector(), nil)
 		}
+		// Workloads that are one pod away from having none.
+		for _, name := range []string{"lone", "solo"} {
+			c.StatefulSet(name, ct.At{"n0": 1}, pick(r, asItIs, ct.Label("tier", "front"), ct.Label("tier", "back")), pick(r, asItIs, ct.Terminating))
+		}
+		c.Deployment("unread", ct.At{"n0": 1})
 	}
+	if r.IntN(3) > 0 {
+		c.Settle()
+	}
+	// Without its ReplicaSet, only a name joins that Deployment to its pod.
+	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool { return o.GetName() == "unread-rs1" })
 	return c
 }
 

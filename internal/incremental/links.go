@@ -10,8 +10,8 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
-// links sorts a namespace's workloads into islands, which the analysis can judge apart. Only a selector joins two
-// workloads: a constraint's, a budget's or an anti-affinity term's. The links hold until a new cohort or selector comes.
+// links sorts a namespace's workloads into islands, which the analysis can judge apart. Two are joined by the
+// selector of a constraint, a budget or an anti-affinity term. The links hold until a new cohort or selector comes.
 type links struct {
 	cohorts map[cohort]bool
 	// bySelector has nil for a selector that matches no pod.
@@ -53,7 +53,7 @@ type member struct {
 	island *island
 }
 
-func findLinks(runs []run, budgets []*model.Budget) *links {
+func findLinks(runs []run, budgets []*model.Budget, owners []*model.Owner) *links {
 	l := &links{cohorts: map[cohort]bool{}, bySelector: map[string]*island{}, byWorkload: map[model.Workload]*island{}}
 	var members []member
 	for _, r := range runs {
@@ -62,6 +62,12 @@ func findLinks(runs []run, budgets []*model.Budget) *links {
 			if c := (cohort{r.workload, pod.Template, pod.Labels}); !l.cohorts[c] {
 				l.cohorts[c], members = true, append(members, member{pod.Labels.Set, own})
 			}
+		}
+	}
+	// A workload with no live pod counts among the peers that its template's labels would give it.
+	for _, owner := range owners {
+		if workload, wants := owner.WantsPods(); wants {
+			members = append(members, member{owner.Detail.PodLabels, placement.Remember(l.byWorkload, workload, func() *island { return &island{} })})
 		}
 	}
 	index := placement.NewSelectorIndex(members, func(m member) labels.Set { return m.labels })
@@ -82,6 +88,10 @@ func findLinks(runs []run, budgets []*model.Budget) *links {
 	}
 	for _, r := range runs {
 		own := l.byWorkload[r.workload]
+		// The pods of a ReplicaSet that was not read keep its Deployment from being podless.
+		if deployment, named := r.template.NamesakeDeployment(); named {
+			own.join(l.byWorkload[deployment])
+		}
 		for i := range r.template.Constraints {
 			own.join(joinSelected(r.template.Constraints[i].Selector))
 		}

@@ -1,8 +1,12 @@
 package incremental
 
 import (
+	"iter"
 	"maps"
+	"slices"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -23,15 +27,22 @@ func (a *Analyzer) findStale(changed changes, snapshot *model.Snapshot, runs []r
 			s.namespaces[r.template.Namespace] = true
 		}
 	}
-	runsIn := sync.OnceValue(func() map[string][]run { return byNamespace(runs, func(r run) string { return r.template.Namespace }) })
+	runsIn := sync.OnceValue(func() map[string][]run {
+		return byNamespace(slices.Values(runs), func(r run) string { return r.template.Namespace })
+	})
 	budgetsIn := sync.OnceValue(func() map[string][]*model.Budget {
-		return byNamespace(snapshot.Budgets, func(b *model.Budget) string { return b.Namespace })
+		return byNamespace(slices.Values(snapshot.Budgets), func(b *model.Budget) string { return b.Namespace })
+	})
+	ownersIn := sync.OnceValue(func() map[string][]*model.Owner {
+		return byNamespace(maps.Values(snapshot.Owners), func(o *model.Owner) string { return o.Namespace })
 	})
 	note := func(namespace string, find func(*links) (*island, bool)) {
 		if s.namespaces[namespace] {
 			return
 		}
-		s.links[namespace] = placement.Remember(a.links, namespace, func() *links { return findLinks(runsIn()[namespace], budgetsIn()[namespace]) })
+		s.links[namespace] = placement.Remember(a.links, namespace, func() *links {
+			return findLinks(runsIn()[namespace], budgetsIn()[namespace], ownersIn()[namespace])
+		})
 		if touched, known := find(s.links[namespace]); !known {
 			s.namespaces[namespace] = true
 		} else if touched != nil {
@@ -39,7 +50,7 @@ func (a *Analyzer) findStale(changed changes, snapshot *model.Snapshot, runs []r
 		}
 	}
 	for _, pod := range changed.pods {
-		workload, _ := workloadOf(pod.Template, snapshot)
+		workload, _ := snapshot.WorkloadOf(pod.Template)
 		note(pod.Namespace(), func(l *links) (*island, bool) { return l.ofPod(pod, workload) })
 	}
 	for _, budget := range changed.budgets {
@@ -53,9 +64,9 @@ func (a *Analyzer) findStale(changed changes, snapshot *model.Snapshot, runs []r
 	return s
 }
 
-func byNamespace[T any](items []T, namespaceOf func(T) string) map[string][]T {
+func byNamespace[T any](items iter.Seq[T], namespaceOf func(T) string) map[string][]T {
 	lists := map[string][]T{}
-	for _, item := range items {
+	for item := range items {
 		lists[namespaceOf(item)] = append(lists[namespaceOf(item)], item)
 	}
 	return lists
@@ -73,4 +84,30 @@ func (s *staleness) hasBudget(budget *model.Budget) bool {
 	}
 	selected, _ := l.ofBudget(budget)
 	return s.islands[selected]
+}
+
+// partOf is the snapshot with only the stale workloads.
+func (s *staleness) partOf(snapshot *model.Snapshot, runs []run) *model.Snapshot {
+	part := *snapshot
+	part.Budgets = slices.DeleteFunc(slices.Clone(snapshot.Budgets), func(b *model.Budget) bool { return !s.hasBudget(b) })
+	part.Owners = map[types.UID]*model.Owner{}
+	for uid, owner := range snapshot.Owners {
+		if workload, wants := owner.WantsPods(); wants && s.has(workload) {
+			part.Owners[uid] = owner
+		}
+	}
+	var pods [][]*model.Pod
+	for _, r := range runs {
+		if !r.stale {
+			continue
+		}
+		pods = append(pods, r.pods)
+		for _, uid := range []types.UID{r.template.Controller.UID, r.workloadUID} {
+			if owner := snapshot.Owners[uid]; owner != nil {
+				part.Owners[uid] = owner
+			}
+		}
+	}
+	part.Pods = slices.Concat(pods...)
+	return &part
 }

@@ -44,7 +44,7 @@ func (c Case) correctSelector(own *metav1.LabelSelector) Remedy {
 func (c Case) correctLabelKeys() Remedy {
 	key := c.Pods[0].RevisionLabel()
 	if key == "" {
-		return Remedy{Advice: "These pods have no revision label, so remove matchLabelKeys."}
+		return editTemplate("These pods have no revision label, so remove matchLabelKeys.")
 	}
 	return c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
 		change.MatchLabelKeys = []string{key}
@@ -89,7 +89,7 @@ func (c Case) honorPolicies() Remedy {
 func (c Case) addDomains() Remedy {
 	inOneZone := len(c.Zones) == 1 && slices.ContainsFunc(c.Constraints, func(s *spread.Standing) bool { return c.zones.NamedBy(s.TopologyKey) })
 	if inOneZone && c.zones.Domains(c.Nodes.All).Count() > 1 && !c.allowsAnotherZone(c.Zones[0].Zone) {
-		return Remedy{Advice: "Its own rule on the zone allows only " + zoneName(c.Zones[0].Zone) + ". Widen that rule, or drop the constraint."}
+		return editTemplate("Its own rule on the zone allows only " + zoneName(c.Zones[0].Zone) + ". Widen that rule, or drop the constraint.")
 	}
 	return Remedy{}
 }

@@ -80,10 +80,14 @@ func (c Case) healingWithoutDrift() []string {
 // newPods says whether anything will make the new pods that alone can fill an empty domain.
 func (c Case) newPods(s *spread.Standing) string {
 	const never = "The scheduler never moves a running pod, so only new pods can even it out"
-	hpa := c.Autoscalers.Of(c.Workload.Workload)
+	hpa, detail := c.Autoscalers.Of(c.Workload.Workload), workloads.Detail(c.Workload)
 	switch unsettled := workloads.Unsettled(c.Workload); {
-	case workloads.Detail(c.Workload) == nil && workloads.SeveralRevisions(c.Workload):
+	case detail == nil && workloads.SeveralRevisions(c.Workload):
 		return fmt.Sprintf("Perhaps. %s. Pods of several revisions run, so a rollout would make some, unless it is paused.", never)
+	case detail != nil && detail.Deleting:
+		return fmt.Sprintf("No. %s, and %s.", never, unsettled)
+	case detail != nil && detail.Refusal != "":
+		return fmt.Sprintf("Not yet. %s, and %s.", never, unsettled)
 	case unsettled != "":
 		return fmt.Sprintf("Perhaps. %s, and some are on their way (%s).", never, unsettled)
 	case c.Autoscalers == nil:

@@ -7,9 +7,20 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
+
+// RestoreNodes is the advice for a Pending pod whose suitable nodes are all down, and is empty for any other.
+func (c Case) RestoreNodes(pod *model.Pod) string {
+	eligibility := c.Nodes.Eligibility(pod.Template.Rules)
+	if eligibility.Suited.Empty() || !eligibility.Usable().Empty() || placement.ToleratesCordon(pod.Template.Rules) {
+		return ""
+	}
+	return "Every node that suits them is cordoned or down. Bring those nodes back, or add others like them."
+}
 
 // Unblock says what would let pods run that a hard constraint keeps Pending, given the scheduler's message.
 func (c Case) Unblock(message string) string {

@@ -79,6 +79,9 @@ func (c Case) zoneObstacle(finding *catalog.Finding, set *spread.PeerSet) string
 	case len(usable) == 0:
 		return fmt.Sprintf("Only %s has nodes that suit it. Add such nodes in another zone: until then no constraint or eviction helps.%s",
 			zoneName(set.FullestZone), thenData)
+	case finding == catalog.MajorityInOneZone && len(down) > 0 && len(usable) < 2:
+		return fmt.Sprintf("No node is up for it in %s, and over two zones one always holds half or more. "+
+			"Bring those nodes back first, and move no member meanwhile.", terminal.Some(down))
 	case finding == catalog.MajorityInOneZone && set.Zones < 3:
 		return "Over two zones, one always holds half or more. Add nodes that suit it in a third zone." + thenData
 	case finding == catalog.MajorityInOneZone && !set.MajorityAvoidable():
@@ -151,25 +154,29 @@ func (c Case) constrain(key string, set *spread.PeerSet) Remedy {
 	case workloads.SeveralRevisions(c.Workload) && len(set.Members) == 1:
 		return Remedy{Advice: "The constraint does not spread all of its revisions. Finish the rollout to one that has it."}
 	case set.Kind != spread.PeersOfWorkload:
-		return Remedy{Advice: "Its constraint allows this. Give it maxSkew 1 and a selector for just these peers, in each of them."}
+		return editTemplate("Its constraint allows this. Give it maxSkew 1 and a selector for just these peers, in each of them.")
 	}
-	return Remedy{Advice: "Its constraint allows this. Give it maxSkew 1 and a selector for just its own pods."}
+	return editTemplate("Its constraint allows this. Give it maxSkew 1 and a selector for just its own pods.")
 }
 
 func (c Case) addConstraint(key string, set *spread.PeerSet) Remedy {
+	where := "Add to " + c.PodSpec() + ":"
+	if len(c.Pods[0].Template.Spread) > 0 {
+		where = "Add to " + c.PodSpec() + ", and keep the constraints that are there:"
+	}
 	add := func(advice string, selector *metav1.LabelSelector, labelKeys ...string) Remedy {
 		change := manifest.Constraint{
 			TopologyKey: key, WhenUnsatisfiable: string(corev1.ScheduleAnyway), MaxSkew: 1, LabelSelector: selector, MatchLabelKeys: labelKeys,
 		}
 		return Remedy{
 			Advice: advice + " A soft one is only one of the scheduler's scores, so look at the spread again after the rollout.",
-			Where:  "Add to " + c.PodSpec() + ":", Change: manifest.PodSpec{Constraints: []manifest.Constraint{change}},
+			Where:  where, Change: manifest.PodSpec{Constraints: []manifest.Constraint{change}},
 		}
 	}
 	if set.Selector != nil {
 		selector, err := metav1.ParseToLabelSelector(set.Selector.Text)
 		if err != nil || set.Selector.Text == "" {
-			return Remedy{Advice: "Give them a label in common, and each a constraint on " + key + " that selects it."}
+			return editTemplate("Give them a label in common, and each a constraint on " + key + " that selects it.")
 		}
 		return add("Give each of them one constraint that counts them all.", selector)
 	}

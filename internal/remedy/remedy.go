@@ -13,7 +13,9 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/manifest"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/rollout"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
@@ -25,6 +27,12 @@ type Remedy struct {
 	Where string
 	// Change prints as YAML. It holds the fields to set, and those that say which entry is meant.
 	Change any
+	// inTemplate is for Advice that asks in words for a change to the pod template.
+	inTemplate bool
+}
+
+func editTemplate(advice string) Remedy {
+	return Remedy{Advice: advice, inTemplate: true}
 }
 
 // Advisor holds the indexes of one snapshot. It is not safe for concurrent use.
@@ -69,6 +77,9 @@ func (a *Advisor) For(w *spread.Workload) Case {
 func (c Case) Mend(finding *catalog.Finding) Remedy {
 	r := c.fitted(finding)
 	r.Advice = cmp.Or(r.Advice, finding.Fix)
+	if _, ofPods := r.Change.(manifest.PodSpec); ofPods || r.inTemplate {
+		r.Advice = strings.TrimSpace(r.Advice + " " + rollout.Harm(c.Workload))
+	}
 	return r
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/manifest"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -103,8 +104,19 @@ func (c Case) moveData() string {
 	if own := c.HeldPods(); len(own) > 0 {
 		held = "Volumes hold " + terminal.Some(holdings(own))
 	}
+	if c.lacksAMember() {
+		return held + ", and a new pod follows its volume. Not every member is ready, so stopping one to move its data " +
+			"could lose the majority. Bring the others back first, and then ask again."
+	}
 	return held + ", and a new pod follows its volume. Move the data with the application's own tools, one member at a time, " +
 		"to a new volume where pods are lacking. Its StorageClass needs volumeBindingMode: WaitForFirstConsumer."
+}
+
+// lacksAMember says that it is in a quorum, of which some member is not ready or has no pod.
+func (c Case) lacksAMember() bool {
+	return slices.ContainsFunc(c.Peers, func(set *spread.PeerSet) bool {
+		return set.Quorum && (len(set.Pods) < set.Size || slices.ContainsFunc(set.Pods, func(pod *model.Pod) bool { return !pod.Ready }))
+	})
 }
 
 func (c Case) reachVolumes() Remedy {

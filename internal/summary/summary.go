@@ -13,7 +13,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
-	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 // ByNamespace groups by the namespace's name, unless there is a label called so.
@@ -103,9 +102,8 @@ func Count(chosen *report.Selection, analysis *spread.Result, by string, options
 			counts.ZoneLossUnknown++
 		}
 	}
-	owners := workloads.Podless(chosen.Snapshot, analysis)
-	for _, w := range chosen.Podless {
-		groupOf(w, workloads.OwnerLabels(owners[w])[by]).add(catalog.LevelOutage)
+	for _, w := range chosen.Result.Podless {
+		groupOf(w.Workload, w.Label(by)).add(w.Level)
 	}
 	if len(groups) == 0 {
 		groups[""] = &Counts{}

@@ -39,7 +39,7 @@ func NewIndex(snapshot *model.Snapshot) *Index {
 	known := map[identity]*Cohort{}
 	present := map[model.Workload]bool{}
 	for _, pod := range snapshot.Pods {
-		workload, _ := pod.Template.Workload(snapshot.Owners[pod.Template.Controller.UID])
+		workload, _ := snapshot.WorkloadOf(pod.Template)
 		id := identity{workload, pod.Labels}
 		if known[id] == nil {
 			known[id], present[workload] = x.add(workload, pod.Labels.Set), true

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -18,6 +19,11 @@ import (
 // lasting says whether a label keeps its value when pods are replaced or rolled out.
 func lasting(key string) bool {
 	return !model.IsRevisionLabel(key) && key != appsv1.StatefulSetPodNameLabel && key != appsv1.PodIndexLabel
+}
+
+// fromNode says whether the API server copies the label from a pod's node, so that a pod elsewhere has another, and a Pending one none.
+func fromNode(key string) bool {
+	return key == corev1.LabelTopologyZone || key == corev1.LabelTopologyRegion || key == corev1.LabelHostname
 }
 
 // Selector returns a selector that catches all the pods of the workloads, which
@@ -33,6 +39,7 @@ func (x *Index) Selector(workloads ...*spread.Workload) (*metav1.LabelSelector, 
 		pods, own[w.Workload] = append(pods, w.Pods...), true
 	}
 	common, carried := CommonLabels(pods), map[string]bool{}
+	maps.DeleteFunc(common, func(key, _ string) bool { return fromNode(key) })
 	for _, pod := range pods {
 		for key := range pod.Labels.Set {
 			carried[key] = true
@@ -77,7 +84,7 @@ func startingSelector(workloads []*spread.Workload, common labels.Set) *metav1.L
 // difference finds a requirement that one's own pods meet and the other's fail.
 func difference(common labels.Set, carried map[string]bool, other labels.Set) *metav1.LabelSelectorRequirement {
 	for _, key := range slices.Sorted(maps.Keys(other)) {
-		if !carried[key] {
+		if !carried[key] && !fromNode(key) {
 			return &metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpDoesNotExist}
 		}
 	}

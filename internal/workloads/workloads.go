@@ -67,9 +67,15 @@ func Unsettled(w *spread.Workload) string {
 		return "the nodes of " + terminal.Count(w.OnMissingNodes, "pod") + " do not exist"
 	case detail == nil && SeveralRevisions(w):
 		return "it is rolling out: pods of several revisions run"
+	case detail == nil && w.Unmade() > 0:
+		return fmt.Sprintf("it has %s and wants %d", terminal.Count(len(w.Pods), "pod"), w.Replicas)
 	case detail == nil:
 		return ""
-	case detail.Rollout != "":
+	case detail.Deleting:
+		return "it is being deleted"
+	case detail.Refusal != "":
+		return "the API server refuses its new pods"
+	case detail.Rollout != "" && (w.Unmade() == 0 || SeveralRevisions(w)):
 		return "it is rolling out: " + detail.Rollout
 	case detail.Held && len(w.Pods) >= detail.Replicas:
 		return ""

@@ -52,6 +52,33 @@ var annotationCases = map[string]verdict{
 			ct.Unready(singles(c, "mon", list("a", "b", "c"))[0])
 			c.Budget("mon", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "60%"}
 		},
-		of: "mon-1", level: none, says: "Declared minimum: 2, with 2 ready",
+		of: "mon-1", level: none, says: "Declared minimum: 2, with 2 ready.*kubectl spread whatif -n shop deployment/mon-1",
+	},
+	"a share of a custom controller's pods": {
+		build: func(c *ct.Cluster) {
+			c.Zones("abc", 1)
+			c.Workload("example.com/v1", "PodSet", "web", ct.At{"a": 1, "b": 1, "c": 1})
+			c.Budget("web", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "majority"}
+		},
+		level: none, says: "Declare a number",
+	},
+	"a Rollout's ReplicaSet says what it wants": {
+		build: func(c *ct.Cluster) {
+			c.Zones("abc", 1)
+			c.Workload("argoproj.io/v1alpha1", "Rollout", "web", ct.At{"a": 1, "b": 1, "c": 1})
+			c.Annotate("ReplicaSet", "web-rs", "rollout.argoproj.io/desired-replicas", "5")
+			c.Budget("web", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "majority"}
+		},
+		level: advice, says: "It wants 2 more pods.*Declared minimum: 3", never: "Declare a number",
+	},
+	"the last of three members is no majority": {
+		build: func(c *ct.Cluster) {
+			c.Zones("abc", 1)
+			c.StatefulSet("zk-a", ct.At{"a": 1}, ct.Label("app", "zk"))
+			c.StatefulSet("zk-b", ct.At{"b": 1}, ct.Label("app", "zk"), ct.Terminating)
+			c.StatefulSet("zk-c", ct.At{"c": 1}, ct.Label("app", "zk"), ct.Terminating)
+			c.Budget("zk", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "majority"}
+		},
+		of: "zk-a", level: outage, says: "Declared minimum: 2, with 1 ready",
 	},
 }

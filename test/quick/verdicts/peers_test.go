@@ -50,6 +50,16 @@ var peerCases = map[string]verdict{
 		build: func(c *ct.Cluster) { c.Zones("abc", 3); database(c, ct.At{"a": 1}, ct.Zone) },
 		wants: 3, level: advice, says: "lost its majority",
 	},
+	"the same, where each member is a StatefulSet": {
+		build: func(c *ct.Cluster) {
+			c.Zones("abc", 1)
+			c.StatefulSet("zk-a", ct.At{"a": 1}, ct.Label("app", "zk"))
+			c.StatefulSet("zk-b", ct.At{"b": 1}, ct.Label("app", "zk"), ct.Terminating)
+			c.StatefulSet("zk-c", ct.At{"c": 1}, ct.Label("app", "zk"), ct.Terminating)
+			c.Budget("zk", "1", 3)
+		},
+		of: "zk-a", level: advice, says: "lost its majority",
+	},
 	"a small canary in one zone": {
 		build: func(c *ct.Cluster) {
 			c.Zones("abc", 3)
@@ -123,6 +133,22 @@ var peerCases = map[string]verdict{
 	"a majority in one zone": {
 		build: func(c *ct.Cluster) { c.Zones("abc", 3); database(c, ct.At{"a": 2, "b": 1}, ct.Zone) },
 		level: risk, findings: list("majority_in_one_zone", "volume_pinned"), says: "2 pods in zone a", never: addsConstraint,
+	},
+	"a quorum moves no member while a zone is down": {
+		build: func(c *ct.Cluster) {
+			c.Zones("a", 3, ct.NotReady)
+			c.Zones("bc", 3)
+			database(c, ct.At{"b": 2, "c": 1}, ct.Zone)
+		},
+		wants: 5, level: risk, findings: list("majority_in_one_zone"), says: "move no member", never: "Move the data",
+	},
+	"nor while it lacks one": {
+		build: func(c *ct.Cluster) { c.Zones("abc", 3); database(c, ct.At{"a": 3, "b": 1}, ct.Zone) },
+		wants: 5, level: risk, findings: list("majority_in_one_zone", "volume_pinned"), says: "Bring the others back", never: "Move the data",
+	},
+	"pods that are not made": {
+		build: func(c *ct.Cluster) { c.Zones("abc", 1); guardedWeb(c, ct.At{"a": 1, "b": 1, "c": 1}) },
+		wants: 10, level: advice, says: "It wants 7 more pods",
 	},
 	"a majority that two zones cannot avoid": {
 		build: func(c *ct.Cluster) { c.Zones("ab", 3); database(c, ct.At{"a": 2, "b": 1}, ct.Zone) },
