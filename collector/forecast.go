@@ -30,7 +30,7 @@ func (c *Collector) Forecast() {
 	// Most of what that made stays in use, so collecting sooner would have gained nothing.
 	relax := garbage.Tighten()
 	defer relax()
-	made := outlook.New(forecaster, state.Result, options.ImpactOnly)
+	made := outlook.New(forecaster, state.Result)
 	made.Time, made.Duration = state.Time, c.options.Now().Sub(start)
 	c.outlook.Store(made)
 }

@@ -174,9 +174,9 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 		}
 		return played
 	}
-	answer := whatif.New(play(f.mode))
+	answer := whatif.New(play(f.mode), selection.Result)
 	if len(f.conditions) > 0 {
-		answer.Check = whatif.NewCheck(v.lacks)
+		answer.BeginCheck(f.conditions, v.lacks)
 	}
 	for _, condition := range f.conditions {
 		// An outage asks no budget, so it would pass every one.

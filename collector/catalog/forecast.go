@@ -121,6 +121,8 @@ const (
 	FixMinDomains         Fix = "Remove minDomains from the constraint on %s."
 	FixHonorAndMinDomains Fix = "Set nodeTaintsPolicy: Honor on the constraint on %s, and remove its minDomains."
 	FixSoftConstraint     Fix = "Make the constraint on %s whenUnsatisfiable: ScheduleAnyway, with no minDomains."
+	FixHonorOnEach        Fix = "Set nodeTaintsPolicy: Honor on each DoNotSchedule constraint: those on %s."
+	FixSoftenEach         Fix = "Make the constraints on %s whenUnsatisfiable: ScheduleAnyway, with no minDomains."
 	FixPreferApart        Fix = "Make the pod anti-affinity on %s preferred, with weight 100, in place of required."
 	FixPreferTogether     Fix = "Make the pod affinity on %s preferred, with weight 100, in place of required."
 	FixAnyZone            Fix = "Take %s out of the nodeSelector and required node affinity."

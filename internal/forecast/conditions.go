@@ -41,7 +41,18 @@ func (w *Workload) Meets(condition Condition) Answer {
 	case DrainBlocked:
 		return answer(w.Held > 0, w.HeldAtWorst > 0 || w.ImpactUnknown && w.Subject != nil && len(w.Subject.Budgets) > 0)
 	}
-	return answer(w.Impact.Compare(catalog.Impact(condition)) <= 0, w.ImpactUnknown)
+	reached, inDoubt := w.Impact.Compare(catalog.Impact(condition)) <= 0, w.ImpactUnknown
+	// One member of a group can go down while the others make up its minimum.
+	switch catalog.Impact(condition) {
+	case catalog.ImpactBelowMinimum:
+		reached = reached && !w.groupHolds
+	case catalog.ImpactLosesMajority:
+		if w.Subject != nil {
+			reached = reached && (!w.groupHolds || w.Subject.Peers[0].Quorum)
+			inDoubt = inDoubt || w.Subject.LacksMajority() && len(w.Subject.Minimums) == 0
+		}
+	}
+	return answer(reached, inDoubt)
 }
 
 func answer(yes, perhaps bool) Answer {

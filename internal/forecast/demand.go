@@ -81,8 +81,13 @@ func (d *demand) anotherNodeWouldDo(r *replica) bool {
 	if r.home == placement.NoNode || namesNodes(rules) || d.heldByVolume(r.pod) {
 		return false
 	}
-	return d.Zone == "" || slices.ContainsFunc(d.zoneNames, func(zone string) bool {
-		return zone != d.Zone && d.zones.Allows(rules, zone)
+	// To replace a node that was down already is no part of this loss.
+	downBefore := ""
+	if d.down.Has(r.home) {
+		downBefore = d.state.Nodes.List[r.home].Labels[d.zones.Key]
+	}
+	return len(d.zoneNames) == 0 || slices.ContainsFunc(d.readyZones, func(zone string) bool {
+		return zone != d.Zone && zone != downBefore && d.zones.Allows(rules, zone)
 	})
 }
 

@@ -23,6 +23,7 @@ type standing struct {
 	atOnce, after, held int
 	impact              catalog.Impact
 	shortfall           Shortfall
+	breaksMinimum       bool
 	setbacks            []setback
 	returned            int
 	from, by            time.Duration
@@ -68,7 +69,9 @@ func (p *play) impacts() *ending {
 			continue
 		}
 		for _, workload := range threshold.workloads {
-			if w := p.standingIn(end, workload); threshold.impact.Compare(w.impact) < 0 {
+			w := p.standingIn(end, workload)
+			w.breaksMinimum = w.breaksMinimum || threshold.impact == catalog.ImpactBelowMinimum
+			if threshold.impact.Compare(w.impact) < 0 {
 				w.impact, w.shortfall = threshold.impact, Shortfall{t.lowest, threshold.needed}
 			}
 		}
@@ -177,6 +180,8 @@ func (p *play) doubtOf(r *replica) string {
 		return "The control plane loses half its nodes or more, and may replace nothing."
 	case r.doubt != "":
 		return r.doubt
+	case p.workloads[r.workload].newPodsDoubt != "":
+		return p.workloads[r.workload].newPodsDoubt
 	case p.workloads[r.workload].unexplained:
 		return "The scheduler refuses one of its pods now, for a reason that is not modelled."
 	case r.cause == awaitsEarlierPod && r.ordered.assumed:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -104,8 +105,18 @@ func (f *Forecaster) fixesToTry(w *Workload) []*Fix {
 		}
 		switch template := obstacle.template; {
 		case obstacle.Refusal.Filter == placement.TopologySpread:
+			// With one constraint out of the way, the next may refuse the pods for the same reason.
+			keys := template.Scheduling.Rules.HardKeys
+			several := strings.Join(keys, " and ")
 			for _, kind := range constraintFixes(hardConstraint(template, key)) {
 				add(kind, key, loosenConstraint(kind, key))
+			}
+			if len(keys) > 1 {
+				add(catalog.FixHonorOnEach, several, loosenConstraint(catalog.FixHonorTaints, keys...))
+			}
+			add(catalog.FixSoftConstraint, key, loosenConstraint(catalog.FixSoftConstraint, key))
+			if len(keys) > 1 {
+				add(catalog.FixSoftenEach, several, loosenConstraint(catalog.FixSoftConstraint, keys...))
 			}
 		case obstacle.Refusal.Filter == placement.Room:
 			// The room may be there, in a domain that a constraint rules out.
@@ -131,6 +142,7 @@ func hardConstraint(template *model.Template, key string) model.Constraint {
 	})]
 }
 
+// constraintFixes are those that leave the constraint hard.
 func constraintFixes(c model.Constraint) []catalog.Fix {
 	var fixes []catalog.Fix
 	if !c.HonorTaints {
@@ -142,14 +154,14 @@ func constraintFixes(c model.Constraint) []catalog.Fix {
 	if len(fixes) == 2 {
 		fixes = append(fixes, catalog.FixHonorAndMinDomains)
 	}
-	return append(fixes, catalog.FixSoftConstraint)
+	return fixes
 }
 
-func loosenConstraint(kind catalog.Fix, key string) func(*model.Draft) {
+func loosenConstraint(kind catalog.Fix, keys ...string) func(*model.Draft) {
 	return func(d *model.Draft) {
 		for i := range d.Constraints {
 			c := &d.Constraints[i]
-			if !c.Hard || c.TopologyKey != key {
+			if !c.Hard || !slices.Contains(keys, c.TopologyKey) {
 				continue
 			}
 			c.Hard = kind != catalog.FixSoftConstraint

@@ -36,6 +36,8 @@ type workload struct {
 	ready   int
 	// unexplained and onMissingNodes say that one of its pods is so; see pendingPod.
 	unexplained, onMissingNodes bool
+	// newPodsDoubt is the answer of newPodsInDoubt.
+	newPodsDoubt string
 }
 
 // threshold is a number of ready pods, among some, below which workloads stop working.
@@ -103,6 +105,7 @@ func (f *Forecaster) readFleet(snapshot *model.Snapshot, analysis *spread.Result
 	controllers, sets := map[*model.Template]*controller{}, map[model.Key]*orderedSet{}
 	f.controllers, f.healthy = make([]*controller, f.state.Len()), map[*model.Budget]int{}
 	f.servingPods = placement.NewSet(f.state.Len())
+	terminating := map[int]int{}
 	for pod := range f.pods() {
 		c := placement.Remember(controllers, pod.Template, func() *controller {
 			owner := snapshot.Owners[pod.Template.Controller.UID]
@@ -120,6 +123,9 @@ func (f *Forecaster) readFleet(snapshot *model.Snapshot, analysis *spread.Result
 			return c
 		})
 		f.controllers[pod.ID] = c
+		if pod.Terminating {
+			terminating[c.workload]++
+		}
 		if c.ordered != nil && (!pod.Terminating || pod.At() != placement.NoNode && f.down.Has(pod.At())) {
 			c.ordered.members = append(c.ordered.members, pod.ID)
 		}
@@ -133,6 +139,9 @@ func (f *Forecaster) readFleet(snapshot *model.Snapshot, analysis *spread.Result
 	}
 	for _, set := range sets {
 		slices.SortStableFunc(set.members, func(a, b int32) int { return cmp.Compare(ordinal(f.pod(a).Name), ordinal(f.pod(b).Name)) })
+	}
+	for i, w := range analysis.Workloads {
+		f.workloads[i].newPodsDoubt = newPodsInDoubt(w, terminating[i])
 	}
 	f.readThresholds(analysis)
 }
@@ -196,12 +205,8 @@ func (f *Forecaster) readThresholds(analysis *spread.Result) {
 			add(i, minimum, catalog.ImpactBelowMinimum, minimum.Pods, minimum.Among)
 		}
 		for _, peers := range w.Peers {
-			members := len(peers.Pods)
-			if peers.Kind == spread.PeersOfWorkload {
-				members = max(members, w.Replicas)
-			}
 			if peers.Quorum && len(w.Minimums) == 0 {
-				add(i, peers, catalog.ImpactLosesMajority, members/2+1, peers.Pods)
+				add(i, peers, catalog.ImpactLosesMajority, peers.Size/2+1, peers.Pods)
 			}
 		}
 	}

@@ -66,6 +66,8 @@ type Forecaster struct {
 	fleet
 	// down are the nodes that are not ready already.
 	down placement.Set
+	// readyZones have a node that is ready, so more could be added there.
+	readyZones []string
 	// pending are the live pods that have no node, or one that does not exist.
 	pending []pendingPod
 	// revised has the pods of changed workloads, by ID, while a change is played.
@@ -109,6 +111,7 @@ func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Fo
 		}
 	}
 	f.zoneNames = slices.Sorted(slices.Values(f.zones.Names(f.zones.Domains(nodes.All))))
+	f.readyZones = f.zones.Names(f.zones.Domains(nodes.All.Without(f.down)))
 	f.replicas = make([]*replica, f.state.Len())
 	f.readFleet(snapshot, analysis)
 	f.readPending()
@@ -143,6 +146,11 @@ func (f *Forecaster) readPending() {
 // Zones lists the zones that have a node, by name.
 func (f *Forecaster) Zones() []string {
 	return slices.Clone(f.zoneNames)
+}
+
+// ImpactOnly is as in Options.
+func (f *Forecaster) ImpactOnly() bool {
+	return f.options.ImpactOnly
 }
 
 func (f *Forecaster) lostNodes(scenario Scenario) placement.Set {

@@ -150,3 +150,39 @@ func TestAForecastRepeatsExactly(t *testing.T) {
 		}
 	}
 }
+
+func TestNoNodeIsWantedInAZoneThatIsDown(t *testing.T) {
+	for name, tc := range map[string]struct {
+		at      ct.At
+		allowed []string
+		want    int
+	}{
+		"its only zone is down":  {ct.At{"c": 2}, []string{"c"}, 0},
+		"its other zone is down": {ct.At{"a": 2}, []string{"a", "c"}, 0},
+		"its other zone is up":   {ct.At{"a": 2}, []string{"a", "b"}, 2},
+	} {
+		c := ct.New()
+		c.Zones("a", 1)
+		c.Zones("b", 1, ct.Tainted("reserved"))
+		c.Zones("c", 1, ct.NotReady)
+		c.Deployment("web", tc.at, ct.Requires(ct.Zone, corev1.NodeSelectorOpIn, tc.allowed...), ct.Asks("1", "1Gi"))
+		missing := 0
+		for _, pool := range loseA(c, catalog.ModeUnreachable).Pools {
+			missing += pool.MissingPods
+		}
+		if missing != tc.want {
+			t.Errorf("%s: the pools lack room for %d pods, want %d", name, missing, tc.want)
+		}
+	}
+}
+
+func TestAPoolThatIsDownAlreadyLacksNothingForAnotherZonesLoss(t *testing.T) {
+	c := threeNodes()
+	c.Node("gpu", "b", ct.Labelled("pool", "gpu"), ct.NotReady)
+	c.Deployment("web", ct.At{"gpu": 1}, ct.Selects("pool", "gpu"), ct.Requires(ct.Zone, corev1.NodeSelectorOpIn, "b"), ct.Asks("1", "1Gi"), ct.Unready)
+	for _, pool := range loseA(c, catalog.ModeUnreachable).Pools {
+		if pool.MissingPods > 0 {
+			t.Errorf("a pool lacks room: %+v", pool)
+		}
+	}
+}

@@ -55,6 +55,9 @@ type Workload struct {
 
 	// Fix is set by FindFixes, if a change to its manifest helps.
 	Fix *Fix
+
+	// groupHolds says that it shares a declared minimum with other workloads, and that no order breaks one of its minimums.
+	groupHolds bool
 }
 
 // Shortfall counts ready pods at the worst moment, among the peers or under the budget that the minimum is for.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
 )
 
 // result is what two plays must agree on for a workload to be certain.
@@ -63,7 +64,12 @@ func (s *stage) newWorkload(number int, as *standing) *Workload {
 		Workload: w.Workload, Subject: w.subject, Impact: as.impact, Shortfall: as.shortfall, Certainty: catalog.Certain,
 		Ready: w.ready, ReadyAtOnce: as.atOnce, ReadyAfter: as.after, ReadyAtWorst: as.after,
 		Held: as.held, HeldAtWorst: as.held, Returned: as.returned, BackFrom: as.from, BackBy: as.by,
+		groupHolds: w.subject != nil && sharesAMinimum(w.subject) && !as.breaksMinimum,
 	}
+}
+
+func sharesAMinimum(w *spread.Workload) bool {
+	return slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return m.Pods > 0 && len(m.Among) > len(w.Pods) })
 }
 
 func (s *stage) verdict(number int, endings []*ending, usual *ending) *Workload {
@@ -84,6 +90,7 @@ func (s *stage) verdict(number int, endings []*ending, usual *ending) *Workload 
 		unknown, best, raced = cmp.Or(unknown, other.unknown), max(best, other.after), raced || other.raced
 		w.ReadyAtWorst = max(min(w.ReadyAtWorst, other.after-other.exposed), 0)
 		w.HeldAtWorst, heldVaries = max(w.HeldAtWorst, other.held), heldVaries || other.held != as.held
+		w.groupHolds = w.groupHolds && !other.breaksMinimum
 		if other.impact.Compare(w.Impact) < 0 {
 			w.Impact, w.Shortfall = other.impact, other.shortfall
 		}

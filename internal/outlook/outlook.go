@@ -33,8 +33,8 @@ type ZoneLoss struct {
 }
 
 // New plays the loss of each zone in turn. The caller sets the times.
-func New(forecaster *forecast.Forecaster, analysis *spread.Result, impactOnly bool) *Outlook {
-	o := &Outlook{ImpactOnly: impactOnly}
+func New(forecaster *forecast.Forecaster, analysis *spread.Result) *Outlook {
+	o := &Outlook{ImpactOnly: forecaster.ImpactOnly()}
 	judged := len(analysis.Workloads)
 	for _, zone := range forecaster.Zones() {
 		outcome := forecaster.Play(forecast.Scenario{Zone: zone})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
@@ -16,9 +17,30 @@ type Check struct {
 	Doubts []string `json:"doubts"`
 }
 
-// NewCheck starts a check with what is wrong with its input.
-func NewCheck(doubts []string) *Check {
-	return &Check{Failures: []string{}, Doubts: append([]string{}, doubts...)}
+// BeginCheck starts the Check with what is wrong with its input.
+func (r *Report) BeginCheck(conditions []forecast.Condition, doubts []string) {
+	r.Check = &Check{Failures: []string{}, Doubts: append([]string{}, doubts...)}
+	// What a budget holds is known even of pods that are not ready.
+	countsReadyPods := slices.ContainsFunc(conditions, func(c forecast.Condition) bool { return c != forecast.DrainBlocked })
+	if len(r.Outages) > 0 && countsReadyPods {
+		r.Check.Doubts = append(r.Check.Doubts, "in outage already: "+terminal.Some(r.outageLabels()))
+	}
+	readsMinimums := slices.ContainsFunc(conditions, func(c forecast.Condition) bool {
+		return catalog.Impact(c) == catalog.ImpactBelowMinimum || catalog.Impact(c) == catalog.ImpactLosesMajority
+	})
+	if len(r.shrinking) > 0 && readsMinimums {
+		r.Check.Doubts = append(r.Check.Doubts, "the replicas are not known, so declare the minimum as a number: "+terminal.Some(r.shrinking))
+	}
+}
+
+func withShrinkingMinimum(chosen *spread.Result) []string {
+	var names []string
+	for _, w := range chosen.Workloads {
+		if slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return m.Shrinks }) {
+			names = append(names, w.Namespace+"/"+w.Name)
+		}
+	}
+	return names
 }
 
 // Judge holds scenarios against a condition.
@@ -33,7 +55,7 @@ func (c *Check) Judge(condition forecast.Condition, scenarios []*Scenario) {
 		if doubted := s.meeting(condition, forecast.Perhaps); len(doubted) > 0 {
 			c.Doubts = append(c.Doubts, "perhaps "+line(doubted))
 		}
-		if none := "no workload was chosen"; len(s.Workloads) == 0 && !slices.Contains(c.Doubts, none) {
+		if none := "no workload with pods was chosen"; len(s.Workloads) == 0 && !slices.Contains(c.Doubts, none) {
 			c.Doubts = append(c.Doubts, none)
 		}
 	}

@@ -68,6 +68,9 @@ func (r *Report) Markdown(origin Origin) string {
 			d.linef("  - %s", line)
 		}
 	}
+	if len(r.Outages) > 0 {
+		d.linef("\n**In outage before any loss:** %s. %s", strings.Join(r.outageLabels(), ", "), outagesHideHarm)
+	}
 	d.linef("\nThe table counts workloads by their worst moment, with the worst scenario first.")
 	d.table(r.summary())
 	for _, s := range r.Scenarios {
@@ -107,6 +110,9 @@ func (d *document) groups(title string, all groups) {
 			d.linef("  - Fix: %s With it, %s.", g.remedy, strings.Join(g.played, ", "))
 		case g.remedy != "":
 			d.linef("  - Remedy: %s", g.remedy)
+		}
+		if len(g.stopped) > 0 {
+			d.linef("  - **Rolling it out takes down** %s. %s", strings.Join(g.stopped, ", "), rolloutIsAnOutage)
 		}
 	}
 }

@@ -8,15 +8,22 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
 	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/rollout"
 )
 
 // Report is what whatif prints.
 type Report struct {
 	// Scenarios come worst first.
 	Scenarios []*Scenario `json:"scenarios"`
+	// Outages are sorted by namespace and name.
+	Outages []Outage `json:"outages"`
 	// Check is there when conditions to fail on were given.
 	Check *Check `json:"check,omitempty"`
+
+	// shrinking names the workloads whose minimum may be higher than it reads.
+	shrinking []string
 }
 
 // Scenario is an outcome, narrowed to the chosen workloads.
@@ -85,6 +92,8 @@ type Fix struct {
 	ReadyAfter int               `json:"readyAfter"`
 	Held       int               `json:"held"`
 	Certainty  catalog.Certainty `json:"certainty"`
+	// Warning says that the rollout of the change would itself stop the workload.
+	Warning string `json:"warning,omitempty"`
 }
 
 // NewScenario reports on some of an outcome's workloads.
@@ -116,7 +125,7 @@ func newWorkload(from *forecast.Workload) *Workload {
 		ReplacedFromSeconds: int(from.BackFrom.Seconds()), ReplacedBySeconds: int(from.BackBy.Seconds()), forecast: from,
 	}
 	if fix := from.Fix; fix != nil {
-		w.Fix = &Fix{fix.Sentence(), fix.Played.ReadyAfter, fix.Played.Held, fix.Played.Certainty}
+		w.Fix = &Fix{fix.Sentence(), fix.Played.ReadyAfter, fix.Played.Held, fix.Played.Certainty, rollout.Harm(from.Subject)}
 	}
 	for _, met := range from.Obstacles {
 		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy}
@@ -131,10 +140,10 @@ func newWorkload(from *forecast.Workload) *Workload {
 	return w
 }
 
-// New sorts the scenarios.
-func New(scenarios []*Scenario) *Report {
+// New sorts the scenarios. The analysis has only the chosen workloads.
+func New(scenarios []*Scenario, chosen *spread.Result) *Report {
 	slices.SortStableFunc(scenarios, func(a, b *Scenario) int { return slices.Compare(b.harm(), a.harm()) })
-	return &Report{Scenarios: scenarios}
+	return &Report{Scenarios: scenarios, Outages: outagesOf(chosen), shrinking: withShrinkingMinimum(chosen)}
 }
 
 // harm counts workloads, by the gravest kind first: those that stop working and do not recover.

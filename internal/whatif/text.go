@@ -40,6 +40,11 @@ func (r *Report) Text(color, wide bool) string {
 			page.inBrief(s)
 		}
 	}
+	if len(r.Outages) > 0 {
+		page.Headingf("Before any loss")
+		page.list(item("In outage"), r.outageLabels())
+		page.Prose("  ", outagesHideHarm)
+	}
 	if len(r.Scenarios) > 1 && !wide {
 		page.Gap()
 		page.Linef(terminal.Plain, "--lose ZONE tells all of another zone, and -o wide lists every workload.")
@@ -128,7 +133,7 @@ func (page *screen) impacts(s *Scenario) {
 	degraded, untouched := len(s.with(catalog.ImpactDegraded)), len(s.with(catalog.ImpactNone))
 	switch {
 	case len(s.Workloads) == 0:
-		page.Prose("  ", "No workload was chosen.")
+		page.Prose("  ", "No workload with pods was chosen.")
 	case untouched == len(s.Workloads):
 		page.Prose("  ", fmt.Sprintf("No ready pod is lost, of %s.", terminal.Count(untouched, "workload")))
 	case degraded > 0 && untouched > 0:
@@ -212,6 +217,10 @@ func (page *screen) groups(title string, all groups) {
 			page.list("    With it: ", g.played)
 		case g.remedy != "":
 			page.Prose("    Remedy: ", g.remedy)
+		}
+		if len(g.stopped) > 0 {
+			page.list("    Rolling it out takes down: ", g.stopped)
+			page.Prose("    ", rolloutIsAnOutage)
 		}
 	}
 }

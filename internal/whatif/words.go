@@ -100,7 +100,11 @@ type group struct {
 	members                   []string
 	// played gives what the remedy did for each member, if it is a Fix.
 	played []string
+	// stopped are the members whose own strategy makes the rollout of that Fix an outage.
+	stopped []string
 }
+
+const rolloutIsAnOutage = "The strategy replaces too many pods at once, so plan for a short outage."
 
 type groups []*group
 
@@ -117,14 +121,18 @@ func (all *groups) of(heading, sentence, remedy string) *group {
 func (s *Scenario) obstacles() (lost, held groups) {
 	for _, w := range s.Workloads {
 		for _, obstacle := range w.Obstacles {
-			member, into := fmt.Sprintf("%s (%d of %d)", w.label(), obstacle.Count, w.Ready), &lost
+			member, into := fmt.Sprintf("%s (%d of %d lost)", w.label(), obstacle.Count, w.Ready), &lost
 			if obstacle.Code == catalog.ObstacleBudget {
 				member, into = heldMember(w, obstacle), &held
 			}
 			g := into.of(string(obstacle.Code), obstacle.Sentence, obstacle.Remedy)
 			g.members = append(g.members, member)
-			if obstacle.fix != nil {
-				g.played = append(g.played, playedWith(w, obstacle.fix))
+			if obstacle.fix == nil {
+				continue
+			}
+			g.played = append(g.played, playedWith(w, obstacle.fix))
+			if obstacle.fix.Warning != "" {
+				g.stopped = append(g.stopped, w.label())
 			}
 		}
 	}
@@ -140,7 +148,7 @@ func heldMember(w *Workload, obstacle Obstacle) string {
 }
 
 func playedWith(w *Workload, fix *Fix) string {
-	text := fmt.Sprintf("%s ends with %d of %d ready", w.label(), fix.ReadyAfter, w.Ready)
+	text := fmt.Sprintf("%s ends with %d of %d ready", w.label(), fix.ReadyAfter, max(fix.ReadyAfter, w.Ready))
 	if fix.Held > 0 {
 		text += fmt.Sprintf(" and %d held", fix.Held)
 	}
@@ -156,7 +164,7 @@ func (s *Scenario) doubts() groups {
 	for _, w := range s.where(func(w *Workload) bool { return w.Certainty != catalog.Certain }) {
 		member := w.label()
 		if w.Certainty == catalog.Contested && w.ReadyAtWorst < w.Ready {
-			member += fmt.Sprintf(" (%d of %d at worst)", w.ReadyAtWorst, w.Ready)
+			member += fmt.Sprintf(" (%d of %d ready at worst)", w.ReadyAtWorst, w.Ready)
 		}
 		g := all.of(string(w.Certainty), w.Reason, "")
 		g.members = append(g.members, member)
@@ -182,6 +190,9 @@ func (s *Scenario) shortages() []string {
 }
 
 func room(cores float64, bytes int64) string {
-	tenths := func(amount float64) string { return strconv.FormatFloat(math.Ceil(amount*10-1e-9)/10, 'f', -1, 64) }
+	tenths := func(amount float64) string {
+		// Without max, rounding 0 up from just below it gives -0.
+		return strconv.FormatFloat(math.Ceil(max(amount*10-1e-9, 0))/10, 'f', -1, 64)
+	}
 	return fmt.Sprintf("%s CPU and %s GiB", tenths(cores), tenths(float64(bytes)/(1<<30)))
 }

@@ -76,6 +76,15 @@ var fixScripts = []script{
 		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixHonorAndMinDomains, twin: "honor"},
 	{name: "honor", mode: unreachable, build: web(3, ct.Spread(ct.Hard, ct.HonorTaints)), after: 3},
 
+	{name: "hard-twice", mode: unreachable, build: web(3, ct.Spread(ct.Hard), ct.Spread(ct.Hard, ct.Over(ct.Host))),
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixHonorOnEach, twin: "honor-twice"},
+	{name: "honor-twice", mode: unreachable,
+		build: web(3, ct.Spread(ct.Hard, ct.HonorTaints), ct.Spread(ct.Hard, ct.HonorTaints, ct.Over(ct.Host))), after: 3},
+	{name: "min-twice", mode: deleted,
+		build: web(3, ct.Spread(ct.Hard, ct.MinDomains(3)), ct.Spread(ct.Hard, ct.MinDomains(3), ct.Over(ct.Host))),
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixSoftenEach, twin: "soft-twice"},
+	{name: "soft-twice", mode: deleted, build: web(3, ct.Spread(), ct.Spread(ct.Over(ct.Host))), after: 3},
+
 	{name: "min-domains", mode: deleted, build: web(3, ct.Spread(ct.Hard, ct.MinDomains(3))),
 		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixMinDomains, twin: "hard-deleted"},
 	{name: "hard-deleted", mode: deleted, build: web(3, ct.Spread(ct.Hard)), after: 3},
