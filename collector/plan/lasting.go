@@ -1,19 +1,20 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/collector/spread"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/rebalance"
+	"github.com/spread-exporter/spread-exporter/internal/rollout"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 // LastingFix is a hard zone constraint in place of a soft one, which keeps the spread through every rollout.
@@ -26,6 +27,11 @@ type LastingFix struct {
 	Zone            string `json:"zone"`
 	ReadyAfter      int    `json:"readyAfter"`
 	ReadyAfterToday int    `json:"readyAfterToday"`
+	// ReadyAtWorst and ReadyAtWorstToday are the same in the worst order of events.
+	ReadyAtWorst      int `json:"readyAtWorst"`
+	ReadyAtWorstToday int `json:"readyAtWorstToday"`
+	// PricedTogether says that the figures suppose every lasting fix of the plan made. One alone may cost more.
+	PricedTogether bool `json:"pricedTogether,omitempty"`
 }
 
 // canHarden is for a workload that a rollout may replace, under one soft zone constraint of its own.
@@ -42,72 +48,62 @@ func (p planner) canHarden(w *Workload, zones *placement.Zones) bool {
 		pod.Template.Controller.Intermediate() && pod.RevisionLabel() != "" && !slices.ContainsFunc(w.obstacles, forbids)
 }
 
-// offerLastingFixes plays each rollout, and then prices them all by the forecast.
+// offerLastingFixes plays each rollout, and then prices it by the forecast.
 func (p planner) offerLastingFixes(plan *Plan) {
 	zones := p.Nodes.Zones(p.Result.ZoneLabel)
-	moved := map[*model.Pod]string{}
-	offered := map[model.Workload]*LastingFix{}
-	var changes []forecast.Change
+	var offers []offer
 	for _, w := range plan.Workloads {
 		if !p.canHarden(w, zones) {
 			continue
 		}
-		s := w.drifted[0]
-		change := forecast.Change{Workload: w.subject.Workload, Revise: rebalance.Harden(s.TopologyKey)}
-		rollout := p.player.RollOut(w.subject, change.Revise)
-		if rollout == nil {
-			continue
+		change := forecast.Change{Workload: w.subject.Workload, Revise: rebalance.Harden(w.drifted[0].TopologyKey)}
+		if played := p.rollOut(w, change); played != nil {
+			// A struct of strings always encodes.
+			text, _ := terminal.YAML(hardening{string(corev1.DoNotSchedule), "Honor", []string{w.subject.Pods[0].RevisionLabel()}})
+			w.LastingFix = &LastingFix{Change: text, To: played.Layout}
+			offers = append(offers, offer{w.LastingFix, change, played.Nodes})
+			if detail := workloads.Detail(w.subject); detail != nil && detail.Held {
+				w.Warnings = append(w.Warnings, reasonf("paused", "It is paused, so the lasting fix rolls out only once it is resumed."))
+			}
 		}
-		// A struct of strings always encodes.
-		text, _ := terminal.YAML(hardening{string(corev1.DoNotSchedule), "Honor", []string{w.subject.Pods[0].RevisionLabel()}})
-		w.LastingFix = &LastingFix{Change: text, To: rollout.Layout}
-		maps.Copy(moved, rollout.Nodes)
-		offered[change.Workload], changes = w.LastingFix, append(changes, change)
 	}
-	if len(changes) > 0 {
-		p.price(offered, withPodsMoved(p.Snapshot, moved), changes)
+	p.priceAll(offers)
+}
+
+// rollOut returns nil if the change does not mend the workload, and warns if that is the rollout's fault.
+func (p planner) rollOut(w *Workload, change forecast.Change) *rebalance.Rollout {
+	withhold := func(code, why string) *rebalance.Rollout {
+		w.Warnings = append(w.Warnings, reasonf(code, "No lasting fix is offered. %s", why))
+		return nil
 	}
+	if harm := rollout.Harm(w.subject); harm != "" {
+		return withhold("rollout_below_minimum", harm)
+	}
+	if key := hardOverRevisions(w.subject); key != "" {
+		return withhold("rollout_may_stall", "Its hard constraint on "+key+" counts old pods too, as "+
+			w.subject.Pods[0].RevisionLabel()+" is not in its matchLabelKeys. With a second hard one the rollout may stall.")
+	}
+	played, stalls := p.player.RollOut(w.subject, change.Revise)
+	if stalls {
+		return withhold("rollout_may_stall", "Under a hard constraint its rollout may stall, or preempt other pods, for lack of a node.")
+	}
+	return played
+}
+
+// hardOverRevisions gives the key of a hard constraint that could refuse a new pod on account of old ones.
+// The play of a rollout does not count those.
+func hardOverRevisions(w *spread.Workload) string {
+	onRevision := func(r labels.Requirement) bool { return r.Key() == w.Pods[0].RevisionLabel() }
+	for _, s := range w.Constraints {
+		if s.Hard && s.Measured && s.Pods+len(w.Pods) > s.MaxSkew && !slices.ContainsFunc(s.Selector.Requirements, onRevision) {
+			return s.TopologyKey
+		}
+	}
+	return ""
 }
 
 type hardening struct {
 	WhenUnsatisfiable string   `json:"whenUnsatisfiable"`
 	NodeTaintsPolicy  string   `json:"nodeTaintsPolicy"`
 	MatchLabelKeys    []string `json:"matchLabelKeys"`
-}
-
-func withPodsMoved(snapshot *model.Snapshot, nodes map[*model.Pod]string) *model.Snapshot {
-	changed := *snapshot
-	changed.Pods = slices.Clone(snapshot.Pods)
-	for i, pod := range changed.Pods {
-		if node, moved := nodes[pod]; moved {
-			successor := *pod
-			successor.Node = node
-			changed.Pods[i] = &successor
-		}
-	}
-	return &changed
-}
-
-// price finds, for each fix, the zone whose loss it makes worst, or else the one that leaves fewest pods.
-func (p planner) price(fixes map[model.Workload]*LastingFix, after *model.Snapshot, changes []forecast.Change) {
-	forecaster := func(snapshot *model.Snapshot) *forecast.Forecaster {
-		return forecast.New(snapshot, spread.Analyze(snapshot, p.Options), forecast.Options{})
-	}
-	today, hardened := forecaster(p.Snapshot), forecaster(after)
-	for _, zone := range today.Zones() {
-		readyToday := map[model.Workload]int{}
-		for _, w := range today.Play(forecast.Scenario{Zone: zone}).Workloads {
-			readyToday[w.Workload] = w.ReadyAfter
-		}
-		for _, w := range hardened.Play(forecast.Scenario{Zone: zone}, changes...).Workloads {
-			fix := fixes[w.Workload]
-			if fix == nil {
-				continue
-			}
-			cost, worst := readyToday[w.Workload]-w.ReadyAfter, fix.ReadyAfterToday-fix.ReadyAfter
-			if fix.Zone == "" || cost > worst || cost == worst && w.ReadyAfter < fix.ReadyAfter {
-				fix.Zone, fix.ReadyAfter, fix.ReadyAfterToday = zone, w.ReadyAfter, readyToday[w.Workload]
-			}
-		}
-	}
 }

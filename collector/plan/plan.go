@@ -203,7 +203,7 @@ func (p planner) batchWork() []*Workload {
 	constrained := map[model.Workload]bool{}
 	for _, pod := range p.Snapshot.Pods {
 		if pod.Live() && pod.Detail.Constrained && pod.Detail.Batch && pod.Template.Rules == nil {
-			w, _ := pod.Template.Workload(p.Snapshot.Owners[pod.Template.Controller.UID])
+			w, _ := p.Snapshot.WorkloadOf(pod.Template)
 			constrained[w] = true
 		}
 	}
@@ -229,6 +229,10 @@ func (p planner) writeBudgets(plan *Plan) {
 		if err != nil {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("No PDB is written for %s in %s, because %v.", workloads.Name(w.Type, w.Name), w.Namespace, err))
 			continue
+		}
+		if slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return m.Pods >= w.Replicas }) {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s in %s needs every pod, so a drain will take it below its declared minimum. "+
+				"Its PDB still lets one go, or every drain would hang. Run more replicas than the minimum, or lower it.", workloads.Name(w.Type, w.Name), w.Namespace))
 		}
 		budget := manifest.NewBudget(w, selector, names)
 		plan.budgets = append(plan.budgets, budget)

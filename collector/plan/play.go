@@ -68,7 +68,7 @@ func (p planner) playSteps(plan *Plan) {
 		}
 		for _, w := range members {
 			w.failure = failure
-			if scripted {
+			if scripted && steps.Evicts(w.subject) {
 				w.ByHand = &ByHand{steps.Evictions(), steps.Steered, steps.From, steps.To}
 			}
 			if reason, refused := refusalReason(failure); refused && w.Verdict == NotYet {

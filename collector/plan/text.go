@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -82,14 +83,16 @@ func (p *Plan) printEstimate(page *terminal.Page) {
 
 // printLastingFixes gives each distinct change once, with the workloads that it is for.
 func (p *Plan) printLastingFixes(page *terminal.Page) {
-	rows := map[string][][]terminal.Cell{}
+	rows, together := map[string][][]terminal.Cell{}, false
 	for _, w := range p.Workloads {
 		if fix := w.LastingFix; fix != nil {
-			price := fmt.Sprintf("losing %s leaves %d of %d ready", fix.Zone, fix.ReadyAfter, w.subject.Ready)
+			price := fmt.Sprintf("losing %s leaves %s of %d ready", fix.Zone, between(fix.ReadyAtWorst, fix.ReadyAfter), w.subject.Ready)
 			cell := terminal.Cell{Text: price + ", no fewer than today"}
-			if fix.ReadyAfter < fix.ReadyAfterToday {
-				cell = terminal.Cell{Text: fmt.Sprintf("%s, against %d today", price, fix.ReadyAfterToday), Tone: terminal.Warn}
+			if fix.cost() > 0 {
+				today := between(fix.ReadyAtWorstToday, fix.ReadyAfterToday)
+				cell = terminal.Cell{Text: fmt.Sprintf("%s, against %s today", price, today), Tone: terminal.Warn}
 			}
+			together = together || fix.PricedTogether
 			rows[fix.Change] = append(rows[fix.Change], terminal.Cells(w.title(), "rolls out to "+fix.To+";", cell))
 		}
 	}
@@ -104,6 +107,16 @@ func (p *Plan) printLastingFixes(page *terminal.Page) {
 		page.Block("    ", change)
 		page.Table("  ", rows[change])
 	}
+	if together {
+		page.Prose("  ", "These figures suppose that you make every change. One alone may cost more: plan that workload by name to see.")
+	}
+}
+
+func between(least, most int) string {
+	if least < most {
+		return fmt.Sprintf("%d to %d", least, most)
+	}
+	return strconv.Itoa(most)
 }
 
 // printLeftOut keeps a plan with nothing to move from reading as an all-clear.

@@ -27,9 +27,10 @@ const (
 // Player holds a cluster on which remedies are tried. One that works stays applied, so that the
 // next meets the room that it has left. It is not safe for concurrent use.
 type Player struct {
-	state    *placement.State
-	index    *workloads.Index
-	allMoves int
+	state *placement.State
+	index *workloads.Index
+	// allMoves and allPods are summed over the chosen workloads.
+	allMoves, allPods int
 	// wide are the constraints, by namespace, that count more than their own workload's pods.
 	wide map[string][]*spread.Standing
 }
@@ -39,6 +40,7 @@ func NewPlayer(snapshot *model.Snapshot, nodes *placement.Nodes, index *workload
 	p := &Player{state: placement.NewState(snapshot, nodes), index: index, wide: map[string][]*spread.Standing{}}
 	for _, w := range chosen {
 		p.allMoves += w.MinMoves()
+		p.allPods += len(w.Pods)
 		for _, s := range w.Constraints {
 			known := func(other *spread.Standing) bool { return other.Figures == s.Figures }
 			if s.Measured && s.Pods > len(w.Pods) && !slices.ContainsFunc(p.wide[w.Namespace], known) {
@@ -149,6 +151,9 @@ func (t *trial) evict(pods []*placement.Pod, place func(replacement *placement.P
 
 // Unplayable says why the scheduling of a workload's pods cannot be played, and is empty if it can.
 func Unplayable(w *spread.Workload) string {
+	if detail := workloads.Detail(w); detail != nil && detail.Gated {
+		return "they wait for a scheduling gate"
+	}
 	for _, pod := range w.Pods {
 		switch template := pod.Template; {
 		case template.Scheduler != "":

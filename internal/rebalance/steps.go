@@ -42,6 +42,17 @@ func (s *Steps) Evictions() int {
 	return total
 }
 
+// Evicts says whether some pod of the workload is among those that go.
+func (s *Steps) Evicts(w *spread.Workload) bool {
+	own := map[*model.Template]bool{}
+	for _, pod := range w.Pods {
+		own[pod.Template] = true
+	}
+	return slices.ContainsFunc(s.Stages, func(stage Stage) bool {
+		return slices.ContainsFunc(stage.Evict, func(pod *model.Pod) bool { return own[pod.Template] })
+	})
+}
+
 // Failure is why no steps mend a group.
 type Failure struct {
 	// Refusal is the scheduler's for the domains that want a pod. It is zero if they could take one.

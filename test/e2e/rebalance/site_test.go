@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"github.com/spread-exporter/spread-exporter/collector/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
@@ -112,6 +113,26 @@ func (s site) layout(cluster *lab.Cluster) [3]int {
 func (s site) skew(cluster *lab.Cluster) int {
 	pods := s.layout(cluster)
 	return slices.Max(pods[:]) - slices.Min(pods[:])
+}
+
+func (s site) unschedulable(cluster *lab.Cluster) (pods int) {
+	isRefusal := func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }
+	for _, pod := range cluster.Pods(s.name, "web") {
+		if slices.ContainsFunc(pod.Status.Conditions, isRefusal) {
+			pods++
+		}
+	}
+	return pods
+}
+
+// changeConstraint sets fields, given as YAML, on web's constraint. That starts a rollout.
+func (s site) changeConstraint(t *testing.T, cluster *lab.Cluster, fields string) {
+	web, err := cluster.Client.AppsV1().Deployments(s.name).Get(t.Context(), "web", metav1.GetOptions{})
+	lab.Must(t, err)
+	lab.Must(t, yaml.UnmarshalStrict([]byte(fields), &web.Spec.Template.Spec.TopologySpreadConstraints[0]))
+	web.ResourceVersion = ""
+	_, err = cluster.Client.AppsV1().Deployments(s.name).Update(t.Context(), web, metav1.UpdateOptions{})
+	lab.Must(t, err)
 }
 
 func (s site) evictions(cluster *lab.Cluster) int {

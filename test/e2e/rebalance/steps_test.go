@@ -15,9 +15,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
+	"github.com/spread-exporter/spread-exporter/collector/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
@@ -52,7 +51,10 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 	hosts.change = func(d *appsv1.Deployment) {
 		d.Spec.Template.Spec.TopologySpreadConstraints[0].TopologyKey = corev1.LabelHostname
 	}
-	build(t, cluster, restarted, returning, looping, interrupted, drained, hardened, overshooting, three, hosts)
+	// Zone b is full in both. A ReplicaSet first gives up the pods that share a node: b's in one, a's in the other.
+	freed := site{name: "freed", load: [3][]int{{5, 5, 5}, {40}, {5}}, pods: [3]int{3, 6, 0}, milliCPU: 800, budget: "1"}
+	stalled := site{name: "stalled", load: [3][]int{{5}, {90, 90, 90}, {5}}, pods: [3]int{6, 3, 0}, milliCPU: 800, budget: "1"}
+	build(t, cluster, restarted, returning, looping, interrupted, drained, hardened, overshooting, three, hosts, freed, stalled)
 	cluster.Kubectl("-n", three.name, "autoscale", "deployment/web", "--min=3", "--max=9")
 	stepsFor := func(t *testing.T, s site) string { return runPlan(t, cluster, "-n", s.name, "-o", "steps") }
 
@@ -128,16 +130,40 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 		cluster := cluster.For(t)
 		fix := verdicts(t, cluster, "-n", hardened.name)[hardened.name].LastingFix
 		lab.Must(t, lab.Equal("foreseen", fix.To, "10/10/10"))
-		web, err := cluster.Client.AppsV1().Deployments(hardened.name).Get(t.Context(), "web", metav1.GetOptions{})
-		lab.Must(t, err)
-		lab.Must(t, yaml.UnmarshalStrict([]byte(fix.Change), &web.Spec.Template.Spec.TopologySpreadConstraints[0]))
-		web.ResourceVersion = ""
-		_, err = cluster.Client.AppsV1().Deployments(hardened.name).Update(t.Context(), web, metav1.UpdateOptions{})
-		lab.Must(t, err)
+		hardened.changeConstraint(t, cluster, fix.Change)
 		for range 2 {
 			cluster.SettleNamespace(hardened.name)
 			lab.Must(t, lab.Equal("pods", hardened.layout(cluster), [3]int{10, 10, 10}))
 			cluster.Kubectl("-n", hardened.name, "rollout", "restart", "deployment/web")
 		}
+	})
+
+	// This comes last, as the cluster never settles again.
+	t.Run("the lasting fix is offered for a full zone only if its old pods make room", func(t *testing.T) {
+		cluster := cluster.For(t)
+		both := verdicts(t, cluster, "-A")
+		fix := both[freed.name].LastingFix
+		if fix == nil {
+			t.Fatalf("no fix is offered: %v", both[freed.name].Warnings)
+		}
+		mayStall := func(warning plan.Reason) bool { return warning.Code == "rollout_may_stall" }
+		lab.Must(t, errors.Join(
+			lab.Equal("foreseen", fix.To, "3/3/3"),
+			lab.Equal("withheld", both[stalled.name].LastingFix, nil),
+			lab.Equal("warned", slices.ContainsFunc(both[stalled.name].Warnings, mayStall), true),
+		))
+
+		freed.changeConstraint(t, cluster, fix.Change)
+		cluster.SettleNamespace(freed.name)
+		lab.Must(t, lab.Equal("pods", freed.layout(cluster), [3]int{3, 3, 3}))
+
+		// The strategy allows no fewer than 7 ready pods and no more than 12 in all, so nothing can follow this state.
+		stalled.changeConstraint(t, cluster, fix.Change)
+		lab.Eventually(t, "the rollout stalls", func() error {
+			return errors.Join(
+				lab.Equal("pods", stalled.layout(cluster), [3]int{3, 3, 1}),
+				lab.Equal("unschedulable pods", stalled.unschedulable(cluster), 5),
+			)
+		})
 	})
 }
