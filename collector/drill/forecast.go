@@ -51,12 +51,12 @@ func (r *Recorder) noteScenario(s *report.Selection) {
 }
 
 func modeOf(s *report.Selection, zone string) catalog.Mode {
-	nodes, ready := 0, 0
+	nodes, ready, cordoned := 0, 0, false
 	for _, node := range s.Snapshot.Nodes {
 		if node.Labels[s.Result.ZoneLabel] != zone {
 			continue
 		}
-		nodes++
+		nodes, cordoned = nodes+1, cordoned || node.Cordoned
 		if node.Ready {
 			ready++
 		}
@@ -64,7 +64,7 @@ func modeOf(s *report.Selection, zone string) catalog.Mode {
 	switch {
 	case nodes == 0:
 		return catalog.ModeDeleted
-	case 2*ready <= nodes:
+	case 2*ready <= nodes, ready < nodes && !cordoned:
 		return catalog.ModeUnreachable
 	}
 	return catalog.ModeDrained

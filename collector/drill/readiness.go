@@ -80,6 +80,7 @@ func (r *readyPods) follow(workloads []*spread.Workload) {
 
 func readinessOf(w *spread.Workload) Readiness {
 	readiness := Readiness{ReadyBefore: w.Ready, FewestReady: w.Ready, ReadyAtEnd: w.Ready, Minimum: 1}
+	readiness.BelowMinimumBefore = w.Level == catalog.LevelOutage
 	for _, minimum := range w.Minimums {
 		readiness.Minimum = max(readiness.Minimum, minimum.Pods)
 	}
@@ -100,15 +101,30 @@ func (r *Recorder) noteReadiness(current map[model.Workload]*spread.Workload, no
 		t.readiness.FewestReady = min(t.readiness.FewestReady, ready)
 		t.readiness.ReadyAtEnd = ready
 		if len(r.down) > 0 {
-			t.readiness.ReadyWithoutZone = new(ready)
+			t.readiness.ReadyWithoutZone = new(ready - r.returning(w))
 		}
 	}
 	r.sampled = now
 }
 
+// returning counts the ready pods in zones that are still down after an outage. They turn ready
+// before their nodes lose the taint. In a drain such pods never stopped, and do count.
+func (r *Recorder) returning(w *spread.Workload) (pods int) {
+	if w == nil || r.record.Scenario.Mode == catalog.ModeDrained {
+		return 0
+	}
+	for _, zone := range w.Zones {
+		if zone.State == catalog.DomainDown {
+			pods += zone.Ready
+		}
+	}
+	return pods
+}
+
 func (r *Recorder) readinessSoFar(t *tracked) *Readiness {
 	readiness := t.readiness
 	readiness.FewestReady = min(readiness.FewestReady, r.ready.fewest[t.id()])
+	readiness.BelowMinimumAtEnd = t.belowMinimum
 	readiness.SecondsBelowMinimum = t.timeBelowMinimum.Round(time.Millisecond).Seconds()
 	return &readiness
 }

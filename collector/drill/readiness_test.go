@@ -51,7 +51,7 @@ func TestAnOutageIsRecordedBesideItsForecast(t *testing.T) {
 	must(t, err)
 	equal(t, "scenario", r.Scenario, &drill.Scenario{Zone: "c", Mode: catalog.ModeUnreachable})
 	equal(t, "readiness", r.Workloads[0].Readiness,
-		&drill.Readiness{ReadyBefore: 4, Minimum: 1, SecondsBelowMinimum: 180.001, ReadyWithoutZone: new(0)})
+		&drill.Readiness{ReadyBefore: 4, Minimum: 1, SecondsBelowMinimum: 180.001, ReadyWithoutZone: new(0), BelowMinimumAtEnd: true})
 	equal(t, "forecast", r.Workloads[0].Forecast,
 		&drill.Forecast{Impact: catalog.ImpactDown, ReadyAfter: new(0), Certainty: catalog.Certain})
 	equal(t, "web's forecast", r.Workloads[1].Forecast,
@@ -108,4 +108,46 @@ func TestAPartialViewForecastsNoRecovery(t *testing.T) {
 	f := s.Record(drill.Running).Workloads[1].Forecast
 	equal(t, "at once, after and certainty", []any{f.ReadyAtOnce, f.ReadyAfter, f.Certainty},
 		[]any{8, (*int)(nil), catalog.Unknown})
+}
+
+func TestPodsThatReturnBeforeTheirNodeDoNotCountAsWithoutIt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		lose func(*stage)
+		want int
+	}{
+		"after an outage": {(*stage).silenceZoneC, 8},
+		"in a drain":      {func(s *stage) { s.cordon(true) }, 12},
+	} {
+		s := newStage(t, drill.Options{})
+		tc.lose(s)
+		s.after(time.Second)
+		equal(t, name, *s.Record(drill.Running).Workloads[0].ReadyWithoutZone, tc.want)
+	}
+}
+
+func TestASilentPoolIsNoDrain(t *testing.T) {
+	s := newStage(t, drill.Options{}, func(c *ct.Cluster) { c.Zones("c", 3, ct.Tainted("gpu"), func(n *corev1.Node) { n.Name += "-gpu" }) })
+	s.silenceZoneC()
+	s.after(time.Second)
+	equal(t, "mode", s.Record(drill.Running).Scenario.Mode, catalog.ModeUnreachable)
+}
+
+func TestTheRecordNamesWhatIsStillDownAndWhatItDidNotFollow(t *testing.T) {
+	s := newStage(t, drill.Options{}, func(c *ct.Cluster) {
+		c.Deployment("short", ct.At{"a": 2})
+		c.Annotate("Deployment", "short", catalog.MinReadyAnnotation, "3")
+		c.StatefulSet("podless", ct.At{"a": 1}, ct.Terminating)
+		c.Settle()
+	})
+	s.Foresee(s.store.Snapshot(), spread.Options{}, false)
+	s.cordon(true)
+	s.apply(s.cluster.StatefulSet("late", ct.At{"a": 1})[0])
+	s.after(time.Second)
+	text := s.Record(drill.Interrupted).Text(report.Style{})
+	for words, want := range map[string]bool{
+		"Still so at the end: shop/deployment/short.": true, "did not foresee": false,
+		"at the start: shop/statefulset/late, shop/statefulset/podless.": true,
+	} {
+		equal(t, words, strings.Contains(text, words), want)
+	}
 }

@@ -51,6 +51,8 @@ type Record struct {
 	Scenario *Scenario `json:"scenario,omitempty"`
 
 	Workloads []Workload `json:"workloads"`
+	// Unfollowed names the workloads that had no pod at the start, and that convergence does not wait for.
+	Unfollowed []string `json:"unfollowed,omitempty"`
 	// Evictions, Passes and the peaks cover every pod of the drill's namespaces.
 	Evictions Evictions `json:"evictions"`
 	// Floor is the fewest evictions that could have mended the chosen workloads once the zone was back.
@@ -105,6 +107,8 @@ type Readiness struct {
 	Minimum int `json:"minimum"`
 	// SecondsBelowMinimum is the time with no ready pod, or with a declared minimum not met.
 	SecondsBelowMinimum float64 `json:"secondsBelowMinimum"`
+	BelowMinimumBefore  bool    `json:"belowMinimumBefore,omitempty"`
+	BelowMinimumAtEnd   bool    `json:"belowMinimumAtEnd,omitempty"`
 }
 
 // Forecast is what was expected of a workload when the drill began.

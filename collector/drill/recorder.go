@@ -128,8 +128,14 @@ func (r *Recorder) Sample(s *report.Selection, watches []model.Watch) (over bool
 	r.gatherEvictions()
 
 	current := map[model.Workload]*spread.Workload{}
+	record.Unfollowed = nil
 	for _, w := range s.Result.Workloads {
 		current[w.Workload] = w
+	}
+	for _, w := range slices.Concat(s.Result.Workloads, s.Result.Podless) {
+		if !r.follows(w.Workload) {
+			record.Unfollowed = append(record.Unfollowed, w.Namespace+"/"+workloads.Name(w.Type, w.Name))
+		}
 	}
 	r.noteZones(current, now)
 	r.noteScenario(s)

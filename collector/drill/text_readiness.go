@@ -20,11 +20,14 @@ func (r *Record) belowMinimum() []Workload {
 
 // writeHarm comes right after the outcome, since skew can converge around an outage.
 func (r *Record) writeHarm(page *terminal.Page) {
-	var harmed, unforeseen []string
+	var harmed, still, unforeseen []string
 	for _, w := range r.belowMinimum() {
 		name := w.Namespace + "/" + workloads.Name(w.Type, w.Name)
 		harmed = append(harmed, name)
-		if w.Forecast != nil && !w.Forecast.Impact.Severe() && w.ReadyBefore > 0 {
+		if w.BelowMinimumAtEnd {
+			still = append(still, name)
+		}
+		if w.Forecast != nil && !w.Forecast.Impact.Severe() && w.ReadyBefore > 0 && !w.BelowMinimumBefore {
 			unforeseen = append(unforeseen, name)
 		}
 	}
@@ -33,6 +36,12 @@ func (r *Record) writeHarm(page *terminal.Page) {
 	}
 	if len(unforeseen) > 0 {
 		page.Linef(terminal.Bad, "The forecast did not foresee that for %s.", terminal.Some(unforeseen))
+	}
+	if len(still) > 0 {
+		page.Linef(terminal.Bad, "Still so at the end: %s.", terminal.Some(still))
+	}
+	if len(r.Unfollowed) > 0 {
+		page.Linef(terminal.Warn, "Not followed, for lack of a pod at the start: %s.", terminal.Some(r.Unfollowed))
 	}
 }
 
