@@ -117,13 +117,15 @@ var poolLabels = []string{"cluster", "pool"}
 
 var noRoomForZoneLoss = alert{
 	Name: catalog.AlertNoRoomForZoneLoss, Severity: "info", For: time.Hour,
-	// A rolling upgrade keeps a node out of use for hours. One that was cordoned and forgotten evicts nothing.
+	// A rolling upgrade keeps a node out of use for hours. One that was cordoned and forgotten stays so,
+	// and some clusters evict all day, so that excuse must run out.
 	Expr: `
 		spread:pool_lacks_room
 		unless on (cluster, pool) (
 		  spread:pool_lacks_room
 		  and on (cluster) spread:zone_nodes{state="` + catalog.NodeCordoned + `"} > 0
 		  and on (cluster) ` + voluntaryRate + `
+		  unless on (cluster, pool) spread:pool_lacks_room offset 6h
 		  ` + unlessFiring("cluster, pool", catalog.AlertNoRoomForZoneLoss) + `
 		)`,
 	Description: "After the loss of one zone, pool {{ $labels.pool }}" + inCluster + " would lack up to " +

@@ -709,6 +709,7 @@ spec:
               spread:pool_lacks_room
               and on (cluster) spread:zone_nodes{state="cordoned"} > 0
               and on (cluster) spread:evictions:rate5m{cause="eviction_api"}
+              unless on (cluster, pool) spread:pool_lacks_room offset 6h
               unless on (cluster, pool) ALERTS{alertstate="firing", alertname="SpreadNoRoomForZoneLoss"}
             )
           for: 1h

@@ -23,7 +23,7 @@ var aboutForecast = []Runbook{
 		Meaning: "A pool is 80% full in each of three zones, so two zones cannot hold all its pods. It fires when the forecast for " +
 			"any one zone leaves replacement pods with no room in the pool. No autoscaler is simulated: the figure is what " +
 			"one would have to supply, while the provider's other customers ask for the same. To let a drain finish, the wait " +
-			"starts again while a node is cordoned and pods are being evicted.",
+			"starts again while a node is cordoned and pods are being evicted, unless the pool lacked room six hours ago too.",
 		Check: "`kubectl spread whatif -A` names the workloads that would wait. Compare the missing nodes with the pool's " +
 			"maximum size in the other zones, and with your quota.",
 		Fix: "For a pool of fixed size, add the missing nodes in the other zones. For an autoscaled one, make sure that it may " +

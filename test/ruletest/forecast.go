@@ -90,6 +90,15 @@ var forecastScenarios = []scenario{
 		spares:  []string{noRoom},
 	},
 	{
+		name: "a node that was cordoned and forgotten, in a cluster that evicts all day", minutes: 422,
+		at: func(m int) []replica {
+			w := tight
+			w.evicted = every(1, 1)
+			return pair(m, replica{forecasts: true, cordoned: 1, karpenter: every(1, 1)}, w)
+		},
+		fires: []firing{{alert: noRoom, from: 420, to: 422}},
+	},
+	{
 		name: "a withdrawn forecast holds its alerts for a while, and is no survival", minutes: 80,
 		at: func(m int) []replica {
 			w := tight
