@@ -4,7 +4,6 @@
 package collector
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -166,27 +165,6 @@ func (c *Collector) noteRevision() bool {
 	before := c.revision
 	c.revision = source.Revision()
 	return c.revision != before
-}
-
-// Run forecasts on its timer, and keeps zone memory and the counters' lifetimes current while nobody scrapes, until ctx ends.
-func (c *Collector) Run(ctx context.Context) {
-	var forecasts sync.WaitGroup
-	defer forecasts.Wait()
-	forecasts.Go(func() { c.keepForecasting(ctx) })
-	c.State(refreshInterval)
-	for sleep(ctx, refreshInterval) {
-		c.State(refreshInterval)
-	}
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }
 
 func presence(result *spread.Result) eviction.Presence {

@@ -20,7 +20,7 @@ import (
 
 const (
 	scrapes = 11
-	// A scrape's time follows what has changed since the last, so a few are as far apart as the chart's.
+	// A scrape's time can follow what has changed since the last, so a few are as far apart as the chart's.
 	rareScrapes, rareInterval = 5, 30 * time.Second
 )
 
@@ -93,10 +93,12 @@ func medianScrape(t lab.T, url string, count int, pause time.Duration) time.Dura
 	return median(times)
 }
 
-func measureRareScrapes(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter) time.Duration {
-	stopChurn := startChurn(t, cluster, f)
+// measureRareScrapes also gives the share of a core that the exporter used meanwhile, as some of a scrape's work is done before it.
+func measureRareScrapes(t lab.T, cluster *lab.Cluster, f fleet, exporter *lab.Exporter) (scrape time.Duration, cores float64) {
+	began, before, stopChurn := time.Now(), cpuTime(t, exporter.Process), startChurn(t, cluster, f)
 	defer stopChurn()
-	return medianScrape(t, exporter.URL+"/metrics", rareScrapes, rareInterval)
+	scrape = medianScrape(t, exporter.URL+"/metrics", rareScrapes, rareInterval)
+	return scrape, (cpuTime(t, exporter.Process) - before).Seconds() / time.Since(began).Seconds()
 }
 
 // A collection of the API server's heap takes many seconds, and nobody should pay for another's garbage.

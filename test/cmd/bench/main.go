@@ -28,6 +28,7 @@ type run struct {
 	forecast                       forecasted
 	churn                          churned
 	rareScrape                     time.Duration
+	busyCores                      float64
 	// laterMemory is the peak after more forecasts and scrapes, and relistMemory after a second list too.
 	laterMemory, relistMemory uint64
 }
@@ -86,7 +87,7 @@ func measureAll(t lab.T, f fleet) run {
 	plain.Kill()
 	r.streaming, streaming = measureExporter(t, cluster, f, true)
 	r.forecast = measureForecast(t, streaming)
-	r.rareScrape = measureRareScrapes(t, cluster, f, streaming)
+	r.rareScrape, r.busyCores = measureRareScrapes(t, cluster, f, streaming)
 	r.churn = measureProbes(t, cluster, f, streaming)
 	r.laterMemory = streaming.PeakMemory()
 	r.printExporters(os.Stdout)

@@ -60,6 +60,7 @@ func (r run) printExporters(w io.Writer) {
 	row(w, "Ready, streaming list", r.streaming.ready, r.peer.ready, r.target(0.67))
 	row(w, "Ready, plain LIST", r.plain.ready, r.peer.ready, r.target(0.67))
 	fmt.Fprintf(w, "\nPods changed %.0f times a second under the exporter's scrapes, and %.0f under the peer's.\n", r.streaming.churnRate, r.peer.churnRate)
+	fmt.Fprintf(w, "Under those changes, with a scrape every 30 s and its forecasts, the exporter used %.3f of a core.\n", r.busyCores)
 	r.forecast.print(w, r.streaming.scrape)
 	fmt.Fprintf(w, "\nUnder %.0f pod changes a second, %d of %d deletions showed in a scrape %s later.\n", r.churn.rate, r.churn.seen, probes, probeDelay)
 }
