@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -161,14 +162,20 @@ func (c *Cluster) StartAPIServer(flags ...string) {
 	cmd.Env = append(os.Environ(), c.options.APIServerEnv...)
 	// The server belongs to the cluster, even when a subtest restarts it.
 	c.apiServer = StartCommand(c.owner, cmd)
-	c.apiServer.Await("the API server is ready", func() error {
-		if err := c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(c.t.Context()).Error(); err != nil {
+	// Reading the benchmark's 150,000 pods from etcd can take it over four minutes.
+	c.apiServer.awaitWithin(3*Patience, "the API server is ready", func() error {
+		body, err := c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").DoRaw(c.t.Context())
+		if failed := failedCheck.FindAll(body, -1); len(failed) > 0 {
+			return fmt.Errorf("it has not passed %s", failed)
+		} else if err != nil {
 			return err
 		}
-		_, err := c.Client.CoreV1().Namespaces().Get(c.t.Context(), metav1.NamespaceDefault, metav1.GetOptions{})
+		_, err = c.Client.CoreV1().Namespaces().Get(c.t.Context(), metav1.NamespaceDefault, metav1.GetOptions{})
 		return err
 	})
 }
+
+var failedCheck = regexp.MustCompile(`\[-\]\S+`)
 
 // StopAPIServer kills the API server, as a crash would.
 func (c *Cluster) StopAPIServer() { c.apiServer.Kill() }

@@ -157,7 +157,12 @@ func (p *Process) Kill() {
 // Await polls check like Eventually, but fails at once if the process exits.
 func (p *Process) Await(what string, check func() error) {
 	p.t.Helper()
-	Eventually(p.t, what, func() error {
+	p.awaitWithin(Patience, what, check)
+}
+
+func (p *Process) awaitWithin(patience time.Duration, what string, check func() error) {
+	p.t.Helper()
+	Within(p.t, patience, what, func() error {
 		if !p.Running() {
 			p.t.Fatalf("%s exited (%v) before %s:\n%s", p.name, p.cmd.ProcessState, what, p.tail())
 		}
