@@ -31,9 +31,22 @@ var corrections = []string{
 
 // The record is Go declarations as text, since the compiler's export data is binary and changes with Go.
 func TestReleasedGoNamesKeepTheirShape(t *testing.T) {
-	present := loadLibrary(t, "./...")
-	text := record(t, "go", func() string { return declarations(present) })
+	text := record(t, "go", func() string { return declarations(loadLibrary(t, "./...")) })
+	for _, fault := range breaksSince(t, text) {
+		if !slices.ContainsFunc(corrections, func(start string) bool { return strings.HasPrefix(fault, start) }) {
+			t.Error(fault)
+		}
+	}
+}
 
+// Without this, a record that cannot be read back would show only at the next release.
+func TestARecordOfTodayReadsBack(t *testing.T) {
+	if faults := breaksSince(t, declarations(loadLibrary(t, "./..."))); len(faults) > 0 {
+		t.Error(faults)
+	}
+}
+
+func breaksSince(t *testing.T, text string) []string {
 	// Both sides must share one copy of each dependency.
 	patterns := []string{"./..."}
 	for _, match := range regexp.MustCompile(`(?m)^import \w+ "(.*)"`).FindAllStringSubmatch(text, -1) {
@@ -41,12 +54,8 @@ func TestReleasedGoNamesKeepTheirShape(t *testing.T) {
 			patterns = append(patterns, match[1])
 		}
 	}
-	present = loadLibrary(t, patterns...)
-	for _, fault := range goBreaks(compile(text, present), present) {
-		if !slices.ContainsFunc(corrections, func(start string) bool { return strings.HasPrefix(fault, start) }) {
-			t.Error(fault)
-		}
-	}
+	present := loadLibrary(t, patterns...)
+	return goBreaks(compile(text, present), present)
 }
 
 // library maps import paths to packages.
@@ -59,7 +68,7 @@ func loadLibrary(t *testing.T, patterns ...string) library {
 	}
 	l := library{}
 	for _, p := range loaded {
-		if p.Name != "main" && !strings.Contains(p.PkgPath, "/internal/") {
+		if p.Name != "main" {
 			l[p.PkgPath] = p.Types
 		}
 	}
@@ -116,6 +125,9 @@ func compile(text string, dependencies library) library {
 func declarations(l library) string {
 	var text strings.Builder
 	for _, importPath := range slices.Sorted(maps.Keys(l)) {
+		if strings.Contains(importPath, "/internal/") {
+			continue
+		}
 		p := printer{self: l[importPath], imports: map[string]string{}}
 		for _, name := range p.self.Scope().Names() {
 			if token.IsExported(name) {

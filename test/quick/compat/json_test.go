@@ -10,6 +10,9 @@ import (
 	"github.com/spread-exporter/spread-exporter/collector/drill"
 	"github.com/spread-exporter/spread-exporter/collector/plan"
 	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/summary"
+	"github.com/spread-exporter/spread-exporter/internal/whatif"
 )
 
 // outputs are what each command prints under -o json. A new command joins them before its first release.
@@ -21,6 +24,9 @@ var outputs = map[string]any{
 	"plan --policy":     plan.Review{},
 	"drill":             drill.Record{},
 	"drill .comparison": drill.Comparison{},
+	"whatif":            whatif.Report{},
+	"lint":              lint.Result{},
+	"report":            summary.Report{},
 }
 
 func jsonFields(outputs map[string]any) surface {
