@@ -75,7 +75,7 @@ func (f *Flags) declare() *kingpin.Application {
 		IsSetByUser(&f.leadInSet)
 	listFlag(app, "workload-labels", "Workload labels to export on spread_workload_info.", &f.Collector.WorkloadLabels, validation.IsQualifiedName)
 	listFlag(app, "namespace-labels", "Namespace labels to export on spread_workload_info.", &f.Collector.NamespaceLabels, validation.IsQualifiedName)
-	listFlag(app, "workload-resources", "Custom workload kinds whose own labels and mute annotation are read, as in rollouts.v1alpha1.argoproj.io.",
+	listFlag(app, "workload-resources", "Custom workload kinds whose own labels and annotations are read, as in rollouts.v1alpha1.argoproj.io.",
 		&f.resources, qualifiedResource)
 	listFlag(app, "metrics-denylist", "Metric families to leave out.", &f.Collector.Denylist, func(string) []string { return nil })
 
