@@ -44,7 +44,7 @@ func Harm(w *spread.Workload) string {
 	if detail == nil || detail.Type != "deployment" {
 		return ""
 	}
-	lost := w.Ready - max(detail.Replicas-LivePace(w).Unavailable, 0)
+	lost := w.Ready - max(detail.Replicas-PaceOf(detail.Strategy, detail.Replicas).Unavailable, 0)
 	breaks := func(m *spread.Minimum) bool { return m.Ready-lost < m.Pods }
 	if lost <= 0 || lost < w.Ready && !slices.ContainsFunc(w.Minimums, breaks) {
 		return ""
