@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -141,6 +143,13 @@ func (c *Cluster) Pods(namespace, name string) []corev1.Pod {
 	pods, err := c.Client.CoreV1().Pods(namespace).List(c.t.Context(), options)
 	Must(c.t, err)
 	return pods.Items
+}
+
+// Unschedulable says whether the scheduler has refused the pod, with a message that has these words.
+func Unschedulable(pod *corev1.Pod, words string) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Reason == corev1.PodReasonUnschedulable && strings.Contains(c.Message, words)
+	})
 }
 
 // PodsByZone counts the running pods labelled app=name in each zone that has a node.

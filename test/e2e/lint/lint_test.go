@@ -61,13 +61,10 @@ func (f *fixture) awaitPods(running, refused int, words string) {
 	f.eventually("its pods are placed or refused", func() error {
 		var got [3]int
 		for _, pod := range f.Pods(f.name, "web") {
-			isRefusal := func(c corev1.PodCondition) bool {
-				return c.Reason == corev1.PodReasonUnschedulable && strings.Contains(c.Message, words)
-			}
 			switch {
 			case pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil:
 				got[0]++
-			case slices.ContainsFunc(pod.Status.Conditions, isRefusal):
+			case lab.Unschedulable(&pod, words):
 				got[1]++
 			default:
 				got[2]++

@@ -116,9 +116,8 @@ func (s site) skew(cluster *lab.Cluster) int {
 }
 
 func (s site) unschedulable(cluster *lab.Cluster) (pods int) {
-	isRefusal := func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }
 	for _, pod := range cluster.Pods(s.name, "web") {
-		if slices.ContainsFunc(pod.Status.Conditions, isRefusal) {
+		if lab.Unschedulable(&pod, "") {
 			pods++
 		}
 	}

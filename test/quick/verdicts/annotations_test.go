@@ -73,10 +73,7 @@ var annotationCases = map[string]verdict{
 	},
 	"the last of three members is no majority": {
 		build: func(c *ct.Cluster) {
-			c.Zones("abc", 1)
-			c.StatefulSet("zk-a", ct.At{"a": 1}, ct.Label("app", "zk"))
-			c.StatefulSet("zk-b", ct.At{"b": 1}, ct.Label("app", "zk"), ct.Terminating)
-			c.StatefulSet("zk-c", ct.At{"c": 1}, ct.Label("app", "zk"), ct.Terminating)
+			lastOfThreeMembers(c)
 			c.Budget("zk", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "majority"}
 		},
 		of: "zk-a", level: outage, says: "Declared minimum: 2, with 1 ready",

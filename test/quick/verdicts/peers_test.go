@@ -52,10 +52,7 @@ var peerCases = map[string]verdict{
 	},
 	"the same, where each member is a StatefulSet": {
 		build: func(c *ct.Cluster) {
-			c.Zones("abc", 1)
-			c.StatefulSet("zk-a", ct.At{"a": 1}, ct.Label("app", "zk"))
-			c.StatefulSet("zk-b", ct.At{"b": 1}, ct.Label("app", "zk"), ct.Terminating)
-			c.StatefulSet("zk-c", ct.At{"c": 1}, ct.Label("app", "zk"), ct.Terminating)
+			lastOfThreeMembers(c)
 			c.Budget("zk", "1", 3)
 		},
 		of: "zk-a", level: advice, says: "lost its majority",
@@ -162,4 +159,12 @@ var peerCases = map[string]verdict{
 		build: func(c *ct.Cluster) { c.Zones("a", 3); database(c, ct.At{"a": 3}, ct.Zone) },
 		level: none,
 	},
+}
+
+// lastOfThreeMembers is a quorum with a StatefulSet for each member. Only zk-a has a live pod.
+func lastOfThreeMembers(c *ct.Cluster) {
+	c.Zones("abc", 1)
+	c.StatefulSet("zk-a", ct.At{"a": 1}, ct.Label("app", "zk"))
+	c.StatefulSet("zk-b", ct.At{"b": 1}, ct.Label("app", "zk"), ct.Terminating)
+	c.StatefulSet("zk-c", ct.At{"c": 1}, ct.Label("app", "zk"), ct.Terminating)
 }
