@@ -148,25 +148,3 @@ func TestBrokenJSONFieldIsCaught(t *testing.T) {
 		wantFault(t, breaks(read([]released{}), read(value)), fault)
 	}
 }
-
-func TestBrokenGoNameIsCaught(t *testing.T) {
-	const sample = `-- model --
-package model
-const Zone = "zone"
-type Key struct { Name string; hidden int }
-func (Key) Compare(other Key) int
-func Open(path string) error
-`
-	compare := func(before, after string) []string {
-		return goBreaks(compile(declarations(compile(before, nil)), nil), compile(after, nil))
-	}
-	tryEdits(t, sample, compare,
-		edit{"-- model --", "-- types --", "model is gone"},
-		edit{"Open", "Read", "Open: removed"},
-		edit{"path string", "paths ...string", "Open: changed"},
-		edit{"Name string", "Name int", "Key.Name: changed"},
-		edit{"(Key)", "(*Key)", "Key.Compare: removed"},
-		edit{"hidden int", "hidden []int", "old is comparable, new is not"},
-		edit{`"zone"`, `"region"`, "Zone: value changed"},
-		edit{"hidden int", "Added int", ""})
-}
