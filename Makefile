@@ -36,7 +36,7 @@ test: ## Run the tests that need no cluster
 
 # A race ends the program at once, so that a test that expects a failure cannot take it for one.
 race: ## Run the plugin's and the drill's tests under the race detector
-	CGO_ENABLED=1 GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -race -vet=off ./cmd/kubectl-spread ./collector/drill
+	CGO_ENABLED=1 GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -race -vet=off ./cmd/kubectl-spread ./internal/drill
 
 # Everything is built first, so that no test waits for a compiler while its cluster runs.
 e2e: build ## Run the tests against a real control plane, Prometheus, Helm and a browser
@@ -50,11 +50,11 @@ lab: ## Leave a cluster running on loopback until Ctrl-C
 
 bench: ## Measure the exporter beside kube-state-metrics, and the forecast; PODS=15000,150000 sets the sizes
 	go -C test run ./cmd/bench -pods '$(PODS)'
-	go test ./collector ./collector/web -run '^$$' -bench . -benchtime 20x
-	go test ./collector/cluster -run '^$$' -bench .
+	go test ./collector ./internal/view/web -run '^$$' -bench . -benchtime 20x
+	go test ./internal/source/live -run '^$$' -bench .
 	go test ./internal/forecast -run '^$$' -bench . -benchtime 5s -count 3
 	go -C test run ./cmd/benchscheduler
-	go test ./collector/plan -run '^$$' -bench . -benchtime 2x
+	go test ./internal/view/plan -run '^$$' -bench . -benchtime 2x
 
 record: ## Record the incident that the demo replays
 	go -C test run ./cmd/record

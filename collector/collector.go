@@ -10,12 +10,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
-	"github.com/spread-exporter/spread-exporter/collector/zonememory"
-	"github.com/spread-exporter/spread-exporter/internal/outlook"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
+	"github.com/spread-exporter/spread-exporter/internal/forecast/outlook"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/zonememory"
 )
 
 // Source is a cluster, live or saved.

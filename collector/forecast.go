@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/forecast/outlook"
 	"github.com/spread-exporter/spread-exporter/internal/garbage"
-	"github.com/spread-exporter/spread-exporter/internal/outlook"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // A forecast is withdrawn when this many have fallen due since.

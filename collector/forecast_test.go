@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 var everyMinute = collector.Options{ForecastInterval: time.Minute}

@@ -11,21 +11,21 @@ const module = "github.com/spread-exporter/spread-exporter/"
 
 // Data flows one way. The floors are listed from the bottom, and a package may import only those on lower ones.
 var floors = [][]string{
-	{"collector/catalog", "internal/terminal", "internal/objectfile", "internal/garbage"},
-	{"collector/model", "internal/runbook", "dashboards"},
-	{"rules", "collector/cluster", "collector/dump", "collector/eviction", "internal/placement", "internal/clustertest"},
-	{"collector/spread", "collector/demo"},
-	{"internal/incremental", "internal/workloads"},
-	{"collector/zonememory", "internal/forecast", "internal/rollout"},
-	{"internal/manifest", "internal/whatif", "internal/outlook", "internal/lint"},
-	{"internal/remedy", "internal/rebalance"},
-	{"collector", "collector/report"},
-	{"collector/plan", "collector/web", "internal/summary"},
-	{"collector/drill"},
+	{"internal/catalog", "internal/terminal", "internal/source/objectfile", "internal/garbage"},
+	{"internal/model", "internal/catalog/runbook", "dashboards"},
+	{"rules", "internal/source/live", "internal/source/dump", "internal/eviction", "internal/placement", "internal/clustertest"},
+	{"internal/spread", "internal/source/demo"},
+	{"internal/spread/incremental", "internal/spread/workloads"},
+	{"internal/spread/zonememory", "internal/forecast", "internal/rollout"},
+	{"internal/fix/manifest", "internal/view/whatif", "internal/forecast/outlook", "internal/lint"},
+	{"internal/fix/remedy", "internal/rebalance"},
+	{"collector", "internal/view/report"},
+	{"internal/view/plan", "internal/view/web", "internal/view/summary"},
+	{"internal/drill"},
 }
 
 // Only the commands choose where a cluster comes from.
-var sources = []string{"collector/cluster", "collector/dump", "collector/demo"}
+var sources = []string{"internal/source/live", "internal/source/dump", "internal/source/demo"}
 
 func floorOf(pkg string) int {
 	return slices.IndexFunc(floors, func(floor []string) bool { return slices.Contains(floor, pkg) })
@@ -52,7 +52,7 @@ func TestImportsFlowOneWay(t *testing.T) {
 			if ours && (floorOf(to) >= floorOf(from) || slices.Contains(sources, to) && !slices.Contains(sources, from)) {
 				t.Errorf("%s may not import %s", from, to)
 			}
-			if strings.HasPrefix(path, "k8s.io/client-go") && from != "collector/cluster" {
+			if strings.HasPrefix(path, "k8s.io/client-go") && from != "internal/source/live" {
 				t.Errorf("%s may not talk to a cluster, but imports %s", from, path)
 			}
 			if strings.HasPrefix(path, "k8s.io/kubernetes") {

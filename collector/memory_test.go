@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 func twoZonesOfWeb() *ct.Cluster {

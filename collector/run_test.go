@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // churning is a cluster that changes at a steady rate, and counts its analyses.

@@ -3,11 +3,11 @@ package collector
 import (
 	"github.com/prometheus/common/version"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // writer spells a State as samples.

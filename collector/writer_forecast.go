@@ -3,9 +3,9 @@ package collector
 import (
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 var forecastSamplers = map[*catalog.Metric]sampler{

@@ -5,10 +5,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
-	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 var workloadSamplers = map[*catalog.Metric]workloadSampler{

@@ -1,6 +1,6 @@
 package dashboards
 
-import "github.com/spread-exporter/spread-exporter/collector/catalog"
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 // allClusters is the one panel that the cluster variable does not narrow.
 func allClusters() panel {

@@ -3,7 +3,7 @@ package dashboards
 import (
 	"fmt"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 const (

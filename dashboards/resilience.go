@@ -1,7 +1,7 @@
 package dashboards
 
 import (
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // Resilience renders the dashboard that says what the loss of a zone would do.

@@ -1,6 +1,6 @@
 package dashboards
 
-import "github.com/spread-exporter/spread-exporter/collector/catalog"
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 // Workload renders the dashboard that says why one workload has drifted.
 func Workload() ([]byte, error) {

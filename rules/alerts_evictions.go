@@ -3,7 +3,7 @@ package rules
 import (
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // recently sums a workload's rate over the last <evictionGap>, to compare with another.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // forecastRecords merge the forecast, and hold the alerts' conditions while an old one is withdrawn.

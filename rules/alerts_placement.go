@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // withAny selects each workload once, however many of the findings it has.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // causedBy selects the grave skews whose cause raises the alert.

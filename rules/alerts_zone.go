@@ -3,7 +3,7 @@ package rules
 import (
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 var zoneUnavailable = alert{

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spread-exporter/spread-exporter/internal/runbook"
+	"github.com/spread-exporter/spread-exporter/internal/catalog/runbook"
 )
 
 func TestLoadNamesTheBadSetting(t *testing.T) {

@@ -1,6 +1,6 @@
 package rules
 
-import "github.com/spread-exporter/spread-exporter/collector/catalog"
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 const readyPods = `spread:workload_pods{state="` + catalog.PodReady + `"}`
 

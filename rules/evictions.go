@@ -1,6 +1,6 @@
 package rules
 
-import "github.com/spread-exporter/spread-exporter/collector/catalog"
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 // Each replica counts from its own start, so the maximum of raw counters would
 // read as a reset. Rates come first and the merge after. A replica with a

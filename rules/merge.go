@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 var (

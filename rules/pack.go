@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spread-exporter/spread-exporter/internal/runbook"
+	"github.com/spread-exporter/spread-exporter/internal/catalog/runbook"
 )
 
 // PromQL in this package names a setting as <setting>, and these label sets as

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/spread-exporter/spread-exporter/internal/runbook"
+	"github.com/spread-exporter/spread-exporter/internal/catalog/runbook"
 )
 
 //go:embed reference.md.tmpl

@@ -8,8 +8,8 @@ import (
 	"text/template"
 
 	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/dump"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 	"github.com/spread-exporter/spread-exporter/rules"
 )
 

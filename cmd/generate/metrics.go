@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 //go:embed metrics.md.tmpl

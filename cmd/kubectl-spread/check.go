@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 const (

@@ -42,7 +42,7 @@ func onTerminal(t *testing.T, env string, args ...string) string {
 
 // The scripts show that a pipe gets no colour.
 func TestColorOnATerminal(t *testing.T) {
-	record := filepath.Join("..", "..", "collector", "drill", "testdata", "record-v1.json")
+	record := filepath.Join("..", "..", "internal", "drill", "testdata", "record-v1.json")
 	for _, c := range []struct {
 		env, format string
 		color       bool

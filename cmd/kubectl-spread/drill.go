@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spread-exporter/spread-exporter/collector/drill"
-	"github.com/spread-exporter/spread-exporter/collector/plan"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 // saveInterval is the most of a drill that a crash can lose.

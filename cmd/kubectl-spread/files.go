@@ -4,9 +4,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/collector/dump"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/internal/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
+	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 

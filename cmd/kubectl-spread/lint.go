@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
-	"github.com/spread-exporter/spread-exporter/internal/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 type lintRun struct {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/spread-exporter/spread-exporter/collector/plan"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 var manifestFormats = []string{"steps", "pdbs", "policy", "values"}

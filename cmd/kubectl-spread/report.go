@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/report"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
-	"github.com/spread-exporter/spread-exporter/internal/summary"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
+	"github.com/spread-exporter/spread-exporter/internal/view/summary"
 )
 
 type reportRun struct {

@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/spread-exporter/spread-exporter/collector/cluster"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/report"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
-	"github.com/spread-exporter/spread-exporter/collector/zonememory"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/source/live"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/zonememory"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 const (
@@ -126,8 +126,8 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	if err != nil {
 		return nil, err
 	}
-	live, err := cluster.New(config,
-		cluster.Options{Scope: scope, Detail: true, FindOwners: true, Observer: r.observer, Logger: logger})
+	live, err := live.New(config,
+		live.Options{Scope: scope, Detail: true, FindOwners: true, Observer: r.observer, Logger: logger})
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/report"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
-	"github.com/spread-exporter/spread-exporter/collector/zonememory"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/zonememory"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 // view is a cluster or a dump, with the user's choice of workloads.

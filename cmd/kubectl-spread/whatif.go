@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
-	"github.com/spread-exporter/spread-exporter/internal/whatif"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
+	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 )
 
 // whatifFlags are the command's own, once checked.

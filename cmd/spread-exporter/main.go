@@ -22,9 +22,9 @@ import (
 	"github.com/spread-exporter/spread-exporter/cmd/internal/buildinfo"
 	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/web"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/garbage"
+	"github.com/spread-exporter/spread-exporter/internal/view/web"
 )
 
 // pageMaxAge lets any number of open status pages share one analysis.

@@ -14,12 +14,12 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/cluster"
-	"github.com/spread-exporter/spread-exporter/collector/demo"
-	"github.com/spread-exporter/spread-exporter/collector/dump"
-	"github.com/spread-exporter/spread-exporter/collector/eviction"
-	"github.com/spread-exporter/spread-exporter/collector/web"
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
+	"github.com/spread-exporter/spread-exporter/internal/source/demo"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
+	"github.com/spread-exporter/spread-exporter/internal/source/live"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/internal/view/web"
 
 	// Kubeconfigs that name the oidc provider need it registered.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
@@ -56,7 +56,7 @@ func openCluster(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog
 		return source{}, fmt.Errorf("cannot load the kubeconfig: %w", err)
 	}
 	config.UserAgent = "spread-exporter/" + version.Version
-	live, err := cluster.New(config, cluster.Options{Scope: f.Scope, WorkloadResources: f.WorkloadResources, Observer: tracker, Logger: logger})
+	live, err := live.New(config, live.Options{Scope: f.Scope, WorkloadResources: f.WorkloadResources, Observer: tracker, Logger: logger})
 	if err != nil {
 		return source{}, err
 	}

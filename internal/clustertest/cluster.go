@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // The usual topology keys.

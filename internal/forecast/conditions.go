@@ -1,7 +1,7 @@
 package forecast
 
 import (
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // Condition is a harm that a check can fail on: an Impact, which any worse impact meets too, or one of the two below.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // pace is how many pods leave before the scheduler has placed their replacements.

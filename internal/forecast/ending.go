@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 

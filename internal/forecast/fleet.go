@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // fleet is what no scenario changes: whose each pod is, and which counts of ready pods matter.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // result is what two plays must agree on for a workload to be certain.

@@ -11,8 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // Options say what to judge the manifests against, and how strictly.

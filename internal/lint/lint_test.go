@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 func must[V any](value V, err error) V {

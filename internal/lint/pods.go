@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/resource"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // Revisions of the pods that lint makes. No real hash has a vowel, so these are never those of running pods.

@@ -3,7 +3,7 @@ package lint
 import (
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // WaiveAnnotation lists the rules that do not apply to the object that carries it.

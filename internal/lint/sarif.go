@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/internal/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
 
 // SARIF is a log in version 2.1.0 of the format that code review tools read.

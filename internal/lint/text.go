@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
-	"github.com/spread-exporter/spread-exporter/internal/workloads"
 )
 
 var severityTones = map[Severity]terminal.Tone{Error: terminal.Bad, Advice: terminal.Warn}

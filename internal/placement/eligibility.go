@@ -3,8 +3,8 @@ package placement
 import (
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // Eligibility is the nodes that pods with one set of rules may run on, room and other pods aside.

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // Fit says whether a node suits a pod and, if not, why.

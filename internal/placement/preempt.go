@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // Preemption is a node that would take a pod, once the victims had left it.

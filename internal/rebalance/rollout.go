@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/rollout"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // Harden is the lasting fix: the soft constraint on a key becomes DoNotSchedule, with nodeTaintsPolicy Honor.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/rebalance"
-	"github.com/spread-exporter/spread-exporter/internal/workloads"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 )
 
 // Whatever the counts, the steps are min moves, and every landing that the quotas allow ends within maxSkew.

@@ -3,7 +3,7 @@ package ruletest
 import (
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // Exist fails unless the rules give each selector a series, in a cluster where

@@ -1,6 +1,6 @@
 package ruletest
 
-import "github.com/spread-exporter/spread-exporter/collector/catalog"
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 const (
 	singleZone    = "SpreadSingleZone"

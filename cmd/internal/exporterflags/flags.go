@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/spread-exporter/spread-exporter/collector"
-	"github.com/spread-exporter/spread-exporter/collector/model"
-	"github.com/spread-exporter/spread-exporter/collector/spread"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 const defaultAddress = ":19737"

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )

@@ -44,7 +44,7 @@ func main() {
 		s.loseZone()
 		s.restoreZone()
 		s.rebalance()
-		s.save(filepath.Join(tools.Root(), "collector", "demo", "incident.json.gz"))
+		s.save(filepath.Join(tools.Root(), "internal", "source", "demo", "incident.json.gz"))
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/spread-exporter/spread-exporter/collector/demo"
+	"github.com/spread-exporter/spread-exporter/internal/source/demo"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )

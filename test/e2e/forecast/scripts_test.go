@@ -3,7 +3,7 @@ package forecast
 import (
 	"slices"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )

@@ -14,9 +14,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )

@@ -8,9 +8,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/report"
-	"github.com/spread-exporter/spread-exporter/internal/summary"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
+	"github.com/spread-exporter/spread-exporter/internal/view/summary"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

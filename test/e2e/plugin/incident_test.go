@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/spread-exporter/spread-exporter/collector/drill"
-	"github.com/spread-exporter/spread-exporter/collector/plan"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

@@ -10,7 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/drill"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

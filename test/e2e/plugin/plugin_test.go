@@ -13,7 +13,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

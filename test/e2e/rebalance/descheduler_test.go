@@ -10,7 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/collector/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/spread-exporter/spread-exporter/collector/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 

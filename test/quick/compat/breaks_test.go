@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/web"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/view/web"
 )
 
 // edit replaces text in a sample. The fault is what must then be reported; an edit with none must pass.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/web"
+	"github.com/spread-exporter/spread-exporter/internal/view/web"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
@@ -111,7 +111,7 @@ func handler() http.Handler {
 
 // routes requests each path that the web package names, since a handler cannot list its own.
 func routes(handler http.Handler) surface {
-	root := os.DirFS(filepath.Join(tools.Root(), "collector", "web"))
+	root := os.DirFS(filepath.Join(tools.Root(), "internal", "view", "web"))
 	var paths []string
 	for _, file := range must(fs.Glob(root, "*.go")) {
 		for _, match := range regexp.MustCompile(`"GET (/[\w/.-]*)`).FindAllSubmatch(must(fs.ReadFile(root, file)), -1) {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/collector/drill"
-	"github.com/spread-exporter/spread-exporter/collector/plan"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
-	"github.com/spread-exporter/spread-exporter/internal/summary"
-	"github.com/spread-exporter/spread-exporter/internal/whatif"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
+	"github.com/spread-exporter/spread-exporter/internal/view/summary"
+	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 )
 
 // outputs are what each command prints under -o json. A new command joins them before its first release.

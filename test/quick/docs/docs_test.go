@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
@@ -141,7 +141,7 @@ func TestMetricsAlertsAndTargetsExist(t *testing.T) {
 	pack := read(t, "rules/spread.rules.yaml")
 	known := slices.Concat(all(`(?m)- (?:record|alert): (\S+)`, pack), all(`(?m)^([a-z0-9-]+):`, read(t, "Makefile")))
 	// The kind of a drill's record looks like an alert's name.
-	known = append(known, all(`"kind": "(\w+)"`, read(t, "collector/drill/testdata/record-v1.json"))...)
+	known = append(known, all(`"kind": "(\w+)"`, read(t, "internal/drill/testdata/record-v1.json"))...)
 	// This obstacle looks like a metric.
 	known = append(known, string(catalog.ObstacleSpreadConstraint))
 	for _, metric := range catalog.Metrics() {

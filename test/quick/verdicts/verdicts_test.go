@@ -15,10 +15,10 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
-	"github.com/spread-exporter/spread-exporter/collector/catalog"
-	"github.com/spread-exporter/spread-exporter/collector/plan"
-	"github.com/spread-exporter/spread-exporter/collector/report"
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 	"github.com/spread-exporter/spread-exporter/test/ruletest"
 	"github.com/spread-exporter/spread-exporter/test/tools"

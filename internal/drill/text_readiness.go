@@ -1,0 +1,83 @@
+package drill
+
+import (
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
+)
+
+// hasReadiness is false for a record of the first release.
+func (r *Record) hasReadiness() bool {
+	return slices.ContainsFunc(r.Workloads, func(w Workload) bool { return w.Readiness != nil })
+}
+
+func (r *Record) belowMinimum() []Workload {
+	return slices.DeleteFunc(slices.Clone(r.Workloads),
+		func(w Workload) bool { return w.Readiness == nil || !w.fellBelowMinimum() })
+}
+
+// writeHarm comes right after the outcome, since skew can converge around an outage.
+func (r *Record) writeHarm(page *terminal.Page) {
+	var harmed, still, unforeseen []string
+	for _, w := range r.belowMinimum() {
+		name := w.Namespace + "/" + workloads.Name(w.Type, w.Name)
+		harmed = append(harmed, name)
+		if w.BelowMinimumAtEnd {
+			still = append(still, name)
+		}
+		if w.Forecast != nil && !w.Forecast.Impact.Severe() && w.ReadyBefore > 0 && !w.BelowMinimumBefore {
+			unforeseen = append(unforeseen, name)
+		}
+	}
+	if len(harmed) > 0 {
+		page.Linef(terminal.Bad, "Down or below the minimum: %s.", terminal.Some(harmed))
+	}
+	if len(unforeseen) > 0 {
+		page.Linef(terminal.Bad, "The forecast did not foresee that for %s.", terminal.Some(unforeseen))
+	}
+	if len(still) > 0 {
+		page.Linef(terminal.Bad, "Still so at the end: %s.", terminal.Some(still))
+	}
+	if len(r.Unfollowed) > 0 {
+		page.Linef(terminal.Warn, "Not followed, for lack of a pod at the start: %s.", terminal.Some(r.Unfollowed))
+	}
+}
+
+func (r *Record) writeReadiness(page *terminal.Page) {
+	if !r.hasReadiness() {
+		return
+	}
+	rows := [][]terminal.Cell{terminal.Cells("NAMESPACE", "WORKLOAD", "READY", "MINIMUM", "FEWEST", "BELOW MINIMUM", "WITHOUT ZONE",
+		"AT END", "FORECAST", "AT ONCE", "AFTER")}
+	for _, w := range r.Workloads {
+		if w.Readiness == nil {
+			continue
+		}
+		row := terminal.Cells(w.Namespace, workloads.Name(w.Type, w.Name), w.ReadyBefore, w.Minimum, w.FewestReady,
+			duration(w.SecondsBelowMinimum), terminal.Figure(w.ReadyWithoutZone), w.ReadyAtEnd)
+		rows = append(rows, append(row, w.Forecast.cells()...))
+	}
+	page.Gap()
+	page.Table("", rows)
+	if r.Scenario == nil {
+		return
+	}
+	page.Linef(terminal.Plain, "The last three columns were forecast at the start, for %s alone in mode %s.", r.Scenario.Zone,
+		r.Scenario.Mode)
+	if r.Scenario.Mode == catalog.ModeDrained {
+		page.Linef(terminal.Warn, "A drain does not rehearse an outage; kubectl spread whatif forecasts one.")
+	}
+}
+
+func (f *Forecast) cells() []terminal.Cell {
+	if f == nil {
+		return terminal.Cells("-", "-", "-")
+	}
+	impact := string(f.Impact)
+	if f.Certainty != catalog.Certain {
+		impact += " (" + string(f.Certainty) + ")"
+	}
+	return terminal.Cells(impact, f.ReadyAtOnce, terminal.Figure(f.ReadyAfter))
+}

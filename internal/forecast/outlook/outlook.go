@@ -1,0 +1,87 @@
+// Package outlook is the forecast that the exporter keeps between scrapes. A snapshot and its
+// analysis go in; what each zone's loss would do comes out, in a form that keeps neither alive.
+package outlook
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+)
+
+// Outlook is one forecast of every zone's outage. It does not change once it is shared.
+type Outlook struct {
+	// Time is when the cluster stood as the forecast assumes, and Duration how long the forecast took.
+	Time     time.Time
+	Duration time.Duration
+	// ImpactOnly says that some pods were out of sight, so that nothing is known of room or recovery.
+	ImpactOnly bool
+	// Zones are those that have a node, sorted by name.
+	Zones []*ZoneLoss
+	// Alerts has catalog.AlertWontSurviveZoneLoss for each workload that has a declared minimum and that some loss would stop.
+	Alerts map[model.Workload]*spread.Alert
+}
+
+// ZoneLoss is one zone's outage. Its Workloads are the judged ones, and have no Subject.
+type ZoneLoss struct {
+	*forecast.Outcome
+	// Unjudged are the bare pods and Jobs that meet an obstacle.
+	Unjudged []*forecast.Workload
+}
+
+// New plays the loss of each zone in turn. The caller sets the times.
+func New(forecaster *forecast.Forecaster, analysis *spread.Result) *Outlook {
+	o := &Outlook{ImpactOnly: forecaster.ImpactOnly()}
+	judged := len(analysis.Workloads)
+	for _, zone := range forecaster.Zones() {
+		outcome := forecaster.Play(forecast.Scenario{Zone: zone})
+		loss := &ZoneLoss{Outcome: outcome, Unjudged: outcome.Workloads[judged:]}
+		outcome.Workloads = outcome.Workloads[:judged:judged]
+		o.Zones = append(o.Zones, loss)
+	}
+	o.Alerts = o.findAlerts(analysis.Workloads)
+	for _, loss := range o.Zones {
+		for _, w := range loss.Workloads {
+			w.Subject = nil
+		}
+	}
+	return o
+}
+
+// Fates yields each of the workloads, which are sorted, with what the loss of each of the Zones does to it. That list
+// is used again, and is empty for a workload that is newer than the forecast, or if the Outlook is nil.
+func (o *Outlook) Fates(workloads []*spread.Workload) iter.Seq2[*spread.Workload, []*forecast.Workload] {
+	return func(yield func(*spread.Workload, []*forecast.Workload) bool) {
+		// A workload has the same place in each loss.
+		var first, fates []*forecast.Workload
+		if o != nil && len(o.Zones) > 0 {
+			first = o.Zones[0].Workloads
+		}
+		place := 0
+		for _, w := range workloads {
+			for place < len(first) && first[place].Compare(w.Workload) < 0 {
+				place++
+			}
+			if fates = fates[:0]; place < len(first) && first[place].Workload == w.Workload {
+				for _, loss := range o.Zones {
+					fates = append(fates, loss.Workloads[place])
+				}
+			}
+			if !yield(w, fates) {
+				return
+			}
+		}
+	}
+}
+
+// Find returns what the loss does to a workload, or nil if that is newer than the forecast.
+func (z *ZoneLoss) Find(workload model.Workload) *forecast.Workload {
+	i, found := slices.BinarySearchFunc(z.Workloads, workload, (*forecast.Workload).Compare)
+	if !found {
+		return nil
+	}
+	return z.Workloads[i]
+}

@@ -1,0 +1,31 @@
+package spread
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+)
+
+func (a *analysis) notes() []catalog.Note {
+	var notes []catalog.Note
+	const beta = corev1.LabelFailureDomainBetaZone
+	if nodes := a.nodes.WithKey(beta).Without(a.nodes.WithKey(a.zones.Key)).Count(); nodes > 0 && a.zones.Key == corev1.LabelTopologyZone {
+		notes = append(notes, catalog.BetaZoneLabelNote(nodes, a.zones.Key, beta))
+	}
+	if a.zoneZeroIsNoZone() {
+		notes = append(notes, catalog.ZoneZeroNote(a.zones.Key))
+	}
+	return notes
+}
+
+// zoneZeroIsNoZone spares a cluster that numbers its own zones from 0. AKS names real ones like westeurope-1.
+func (a *analysis) zoneZeroIsNoZone() bool {
+	nodes := a.nodes.WithLabel(a.zones.Key, "0")
+	if nodes.Empty() {
+		return false
+	}
+	onAKS := nodes.Meets(a.nodes.WithKey("kubernetes.azure.com/cluster"))
+	return onAKS || !slices.Contains(a.zoneNames, "1")
+}

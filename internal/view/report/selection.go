@@ -1,0 +1,160 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
+)
+
+// Filter chooses workloads as kubectl's arguments do. Its zero value chooses all.
+type Filter struct {
+	Namespace string
+	// Names are each NAME or TYPE/NAME.
+	Names []string
+	// Labels is matched against a workload's own labels, over those that all its pods share.
+	Labels labels.Selector
+	// InheritLabels lays those over the labels of its namespace, as the routing of alerts does.
+	InheritLabels bool
+	// Level, if set, leaves out the workloads below it.
+	Level catalog.Level
+}
+
+// Selection is the chosen part of a cluster.
+type Selection struct {
+	Snapshot *model.Snapshot
+	Options  spread.Options
+	// Result has only the chosen workloads.
+	Result *spread.Result
+	// Podless are chosen Deployments and StatefulSets that want pods and have none.
+	Podless []model.Workload
+	// Unmatched are the filter's names that chose nothing.
+	Unmatched []string
+
+	// AutoscalersUnread keeps explanations from saying that a workload has none.
+	AutoscalersUnread bool
+
+	// The advisor's indexes take a pass over the cluster, so explanations share them, and take turns.
+	explaining sync.Mutex
+	advisor    *remedy.Advisor
+}
+
+var typeAliases = map[string]string{"deploy": "deployment", "sts": "statefulset", "rs": "replicaset", "ro": "rollout", "ds": "daemonset", "cj": "cronjob"}
+
+// named says whether NAME or TYPE/NAME means the workload. The type may be short, plural or carry its group.
+func named(argument string, w model.Workload) bool {
+	kind, name, typed := strings.Cut(argument, "/")
+	if !typed {
+		return argument == w.Name
+	}
+	if name != w.Name {
+		return false
+	}
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	own := strings.ToLower(w.Type)
+	return cmp.Or(typeAliases[kind], kind) == own || kind == own+"s"
+}
+
+// Select applies the filter to the analysis of a snapshot.
+func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Result, filter Filter) *Selection {
+	matched := map[string]bool{}
+	chosen := func(w model.Workload, labelsOf func() labels.Set) bool {
+		if filter.Namespace != "" && w.Namespace != filter.Namespace {
+			return false
+		}
+		if filter.Labels != nil && !filter.matches(labelsOf(), snapshot.Namespaces[w.Namespace]) {
+			return false
+		}
+		found := len(filter.Names) == 0
+		for _, name := range filter.Names {
+			if named(name, w) {
+				found, matched[name] = true, true
+			}
+		}
+		return found
+	}
+
+	narrowed := *result
+	narrowed.Workloads, narrowed.Podless, narrowed.Unjudged = nil, nil, nil
+	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
+	for _, w := range result.Workloads {
+		if chosen(w.Workload, func() labels.Set { return workloadLabels(w) }) && (filter.Level == "" || w.Level.Rank() <= filter.Level.Rank()) {
+			narrowed.Workloads = append(narrowed.Workloads, w)
+		}
+	}
+	for _, w := range result.Podless {
+		if chosen(w.Workload, func() labels.Set { return labels.Merge(w.Owner.Detail.PodLabels, w.Owner.Labels.Set) }) {
+			narrowed.Podless, s.Podless = append(narrowed.Podless, w), append(s.Podless, w.Workload)
+		}
+	}
+	s.Unmatched = slices.DeleteFunc(slices.Clone(filter.Names), func(name string) bool { return matched[name] })
+	if len(filter.Names) == 0 && filter.Labels == nil {
+		narrowed.Unjudged = slices.DeleteFunc(slices.Clone(result.Unjudged), func(w model.Workload) bool { return !chosen(w, nil) })
+	}
+	return s
+}
+
+// podless follows Podless, which a caller may have changed.
+func (s *Selection) podless() []*spread.Workload {
+	list := make([]*spread.Workload, len(s.Podless))
+	for i, name := range s.Podless {
+		list[i] = &spread.Workload{Workload: name, Level: catalog.LevelOutage}
+		if at, found := slices.BinarySearchFunc(s.Result.Podless, name, (*spread.Workload).Compare); found {
+			list[i] = s.Result.Podless[at]
+		}
+	}
+	return list
+}
+
+// Overview is NewOverview with the workloads that want pods and have none, each an outage.
+func (s *Selection) Overview() Overview {
+	overview := NewOverview(s.Result)
+	for _, w := range s.podless() {
+		row := NewWorkload(w)
+		row.Status = Attention
+		overview.Workloads = append(overview.Workloads, row)
+	}
+	overview.rank()
+	return overview
+}
+
+func (f Filter) matches(own labels.Set, home *model.Namespace) bool {
+	if f.InheritLabels && home != nil {
+		own = labels.Merge(home.Labels, own)
+	}
+	return f.Labels.Matches(own)
+}
+
+func workloadLabels(w *spread.Workload) labels.Set {
+	if w.Owner == nil {
+		return workloads.CommonLabels(w.Pods)
+	}
+	return labels.Merge(workloads.CommonLabels(w.Pods), w.Owner.Labels.Set)
+}
+
+// Unsettled says what has yet to happen before the chosen workloads can be judged for good.
+func (s *Selection) Unsettled(skipMuted bool) []string {
+	var waits []string
+	for _, name := range s.Unmatched {
+		waits = append(waits, name+": there is no such workload")
+	}
+	for _, w := range s.podless() {
+		if !skipMuted || !w.Muted {
+			waits = append(waits, workloads.Name(w.Type, w.Name)+": it has no pod yet")
+		}
+	}
+	for _, w := range s.Result.Workloads {
+		if why := workloads.Unsettled(w); why != "" && (!skipMuted || !w.Muted) {
+			waits = append(waits, workloads.Name(w.Type, w.Name)+": "+why)
+		}
+	}
+	return waits
+}

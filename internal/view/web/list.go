@@ -1,0 +1,142 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
+)
+
+const (
+	// zoneColours is the number of zone colours in the style sheet.
+	zoneColours  = 6
+	cardsPerLine = 4
+)
+
+var listPage = parsePage("list", "row")
+
+type listView struct {
+	frame
+	Filter filter
+
+	// These counts are of the whole cluster, so that a filter never makes it look healthy.
+	Total, Outage, Risk, Advice int
+	Denied                      []string
+	Gaps                        int
+	Zones                       []zoneCard
+
+	Namespaces, Teams []string
+	Levels            []levelLink
+	Rows              []row
+	Pager             pager
+}
+
+type zoneCard struct {
+	report.Zone
+	Colour int
+	// Share is the zone's part of the judged pods, from 0 to 1.
+	Share float64
+	// Loss is nil without a forecast.
+	Loss *zoneLoss
+}
+
+// levelLink counts the workloads at a level that pass the rest of the filter.
+type levelLink struct {
+	// Level is empty for all of them.
+	Level catalog.Level
+	Count int
+	Link  string
+}
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+	v := &listView{frame: s.frame(r), Filter: readFilter(r.URL.Query())}
+	if !v.Starting {
+		d := s.digest(v.Status)
+		v.Namespaces, v.Teams = d.namespaces, d.teams
+		v.summarize(d.overview, s.losses(v.Forecast))
+		v.addRows(d, r.URL.Query().Get("page"))
+	}
+	// A menu keeps its choice while no workload has it, as during a restart.
+	v.Namespaces, v.Teams = including(v.Namespaces, v.Filter.Namespace), including(v.Teams, v.Filter.Team)
+	s.render(w, v.code(true), listPage, v)
+}
+
+func including(sorted []string, choice string) []string {
+	if i, found := slices.BinarySearch(sorted, choice); choice != "" && !found {
+		return slices.Insert(slices.Clone(sorted), i, choice)
+	}
+	return sorted
+}
+
+func (v *listView) summarize(overview report.Overview, losses zoneLosses) {
+	v.Total, v.Denied = len(overview.Workloads), model.Denied(v.Watches)
+	v.Outage, v.Risk = overview.Levels[catalog.LevelOutage], overview.Levels[catalog.LevelRisk]
+	v.Advice = overview.Levels[catalog.LevelAdvice]
+	pods := 0
+	for _, zone := range overview.Zones {
+		pods += zone.Pods
+	}
+	for i, zone := range overview.Zones {
+		v.Zones = append(v.Zones, zoneCard{zone, i % zoneColours, float64(zone.Pods) / float64(max(pods, 1)), losses[zone.Name]})
+	}
+}
+
+func (v *listView) addRows(d *digest, page string) {
+	found := v.Filter.find(featuredFirst(d.entries, v.Origin.Featured))
+	counts := map[catalog.Level]int{"": len(found)}
+	for _, e := range found {
+		counts[e.Level]++
+	}
+	for _, level := range append([]catalog.Level{""}, catalog.Levels()...) {
+		to := v.Filter
+		to.Level = level
+		v.Levels = append(v.Levels, levelLink{level, counts[level], "?" + to.query().Encode()})
+	}
+	if v.Filter.Level != "" {
+		found = slices.DeleteFunc(found, func(e *entry) bool { return e.Level != v.Filter.Level })
+	}
+	found, v.Pager = paginate(found, page, v.Filter.query())
+	evictions := tallyEvictions(v.Evictions)
+	v.Gaps = evictions.gaps()
+	for _, e := range found {
+		v.Rows = append(v.Rows, newRow(e, d, &v.Status, evictions))
+	}
+}
+
+// featuredFirst keeps a replay's workloads in sight when they are mended.
+func featuredFirst(entries []*entry, featured []string) []*entry {
+	if len(featured) == 0 {
+		return entries
+	}
+	place := func(e *entry) int {
+		if i := slices.Index(featured, e.Namespace+"/"+e.Name); i >= 0 {
+			return i
+		}
+		return len(featured)
+	}
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return place(a) - place(b) })
+}
+
+// ZonesDown names the zones with no node up.
+func (v *listView) ZonesDown() []string {
+	var down []string
+	for _, zone := range v.Zones {
+		if zone.Up == 0 {
+			down = append(down, zone.Name)
+		}
+	}
+	return down
+}
+
+// Columns shares the cards evenly among the fewest lines: six are three and three.
+func (v *listView) Columns() int {
+	lines := max((len(v.Zones)+cardsPerLine-1)/cardsPerLine, 1)
+	return max((len(v.Zones)+lines-1)/lines, 1)
+}
+
+// Nodes counts the zone's nodes in any state.
+func (z zoneCard) Nodes() int {
+	return z.Up + z.Cordoned + z.NotReady
+}
