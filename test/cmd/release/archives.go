@@ -28,7 +28,7 @@ func (r *release) writeArchives() error {
 		}
 		files := fstest.MapFS{}
 		// The manual's commands read the examples.
-		err = errors.Join(r.add(files, binaries, 0o755, "*"), r.add(files, ".", 0o644, "README.md", "docs/*.md", "docs/*.png", "examples/*"))
+		err = errors.Join(r.add(files, binaries, 0o755, "*"), r.add(files, ".", 0o644, "README.md", "CHANGELOG.md", "docs/*.md", "docs/*.png", "examples/*"))
 		if err != nil {
 			return err
 		}

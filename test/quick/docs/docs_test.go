@@ -31,7 +31,7 @@ func pages(t *testing.T) map[string]string {
 		t.Fatalf("found no pages: %v", err)
 	}
 	texts := map[string]string{}
-	for _, path := range append(paths, "README.md") {
+	for _, path := range append(paths, "README.md", "CHANGELOG.md") {
 		texts[path] = read(t, path)
 	}
 	return texts
