@@ -75,7 +75,7 @@ func (o *object) identity() identity {
 // if that is empty, in the only one that the others name, or else in default.
 func Read(paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
 	m := &Manifests{}
-	if err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, Manifests: true}, m.add); err != nil {
+	if err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, AllowEmpty: true}, m.add); err != nil {
 		return nil, fmt.Errorf("cannot read manifests from %w", err)
 	}
 	m.fillNamespaces(namespace)

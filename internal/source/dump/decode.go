@@ -46,36 +46,12 @@ func newObject(kind schema.GroupKind) metav1.Object {
 
 // Most of a dump has no bearing on placement, and is passed over: by its key in YAML, and by its type in JSON.
 var (
-	unreadKeys = objectfile.Unread{
-		"metadata":        {"resourceVersion", "creationTimestamp", "generateName", "managedFields", "finalizers"},
-		"ownerReferences": {"uid", "blockOwnerDeletion"},
-		"annotations":     {corev1.LastAppliedConfigAnnotation},
-		"spec": {
-			"dnsPolicy", "enableServiceLinks", "imagePullSecrets", "securityContext", "serviceAccount", "serviceAccountName",
-			"terminationGracePeriodSeconds", "progressDeadlineSeconds", "revisionHistoryLimit",
-		},
-		"containers": unreadInContainer, "initContainers": unreadInContainer,
-		"volumes": {"configMap", "downwardAPI", "projected", "secret"},
-		"status": {
-			"addresses", "capacity", "daemonEndpoints", "hostIP", "hostIPs", "images", "nodeInfo", "podIP", "podIPs",
-			"qosClass", "runtimeHandlers",
-		},
-		"resources": {"limits"},
-		"ports":     {"name"},
-		"conditions": {
-			"lastHeartbeatTime", "lastProbeTime", "lastUpdateTime", "observedGeneration",
-			"type: Initialized", "type: ContainersReady", "type: PodReadyToStartContainers",
-			"type: MemoryPressure", "type: DiskPressure", "type: PIDPressure",
-		},
-		"containerStatuses": unreadInStatus, "initContainerStatuses": unreadInStatus,
-		"ReplicaSet": {"spec", "status"}, "Job": {"spec", "status"}, "ConfigMap": {"data"}, "Secret": {"data"},
-	}
-	unreadInContainer = []string{
-		"args", "command", "env", "envFrom", "image", "imagePullPolicy", "lifecycle", "livenessProbe", "readinessProbe",
-		"securityContext", "startupProbe", "terminationMessagePath", "terminationMessagePolicy", "volumeMounts",
-	}
-	unreadInStatus = []string{
-		"containerID", "image", "imageID", "lastState", "ready", "restartCount", "started", "state", "user", "volumeMounts",
+	unreadKeys = map[string]bool{
+		"managedFields": true, "finalizers": true,
+		"args": true, "command": true, "env": true, "envFrom": true, "lifecycle": true, "securityContext": true,
+		"livenessProbe": true, "readinessProbe": true, "startupProbe": true, "volumeMounts": true, "projected": true,
+		"state": true, "lastState": true, "user": true, "podIPs": true, "hostIPs": true,
+		"addresses": true, "daemonEndpoints": true, "images": true, "nodeInfo": true,
 	}
 	decodeLess = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(json.JoinUnmarshalers(
 		skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.EnvVar](), skip[[]corev1.EnvFromSource](), skip[*corev1.Lifecycle](),

@@ -272,3 +272,44 @@ func TestProgressCountsUnpackedBytes(t *testing.T) {
 		t.Errorf("got %d, want %d", last, len(text))
 	}
 }
+
+func TestFilesOfNoUseAreSkipped(t *testing.T) {
+	c := sample(1)
+	const hidden = "status:\n  ip: ***HIDDEN***\n"
+	bundle := files{
+		"cluster.json":                     string(c.JSON()),
+		"custom-resource-definitions.json": `{"items": [{"metadata": {"name": "a"}, "spec": {"names": {"kind": "Rollout"}}}]}`,
+		"storage/replica.yaml":             "apiVersion: example.com/v1\nkind: Replica\nmetadata: {name: a}\n" + hidden,
+		"storage/nodes.example.com.yaml":   "- apiVersion: example.com/v1\n  kind: NodeDisk\n" + hidden,
+		"storage/scaler.yaml":              "kind: Scaler\nspec:\n  target:\n    kind: Deployment\n    name: web\n" + hidden,
+		"events/shop.json":                 `{"kind": "EventList", "items": [{"involvedObject": {"kind": "Pod", "name": "a"}, "ho`,
+		"routes.yaml":                      "apiVersion: v1\nitems:\n- kind: Route\n  ip: ***HIDDEN***\nkind: List\n",
+		"labels.json":                      `{"apiVersion": "example.com/v1", "kind": "Odd", "metadata": {"labels": 7}}`,
+		"numbers.yaml":                     "[" + strings.Repeat("1,", 600_000) + "]",
+	}
+	wantPaths(t, c, bundle.folder(t))
+	wantSame(t, bundle.archive(), c)
+}
+
+func TestDamageIsFoundAtAnyDistanceFromWhatIsNeeded(t *testing.T) {
+	nodes, _, _, pods, _ := typedLists(sample(1))
+	large := "---\napiVersion: v1\nkind: ConfigMap\ndata: {a: " + strings.Repeat("x", 3<<20) + "}\n"
+	const broken = "---\nkind: Secret\n a: b\n"
+	for _, text := range []string{large + "---\n" + pods[:len(pods)/2], broken + strings.Repeat(large, 6) + "---\n" + pods} {
+		dir := files{"nodes.json": nodes, "saved.yaml": text}.folder(t)
+		if _, err := Open(dir, nil, Options{}); err == nil || !strings.Contains(err.Error(), "saved.yaml: ") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestLinkedFoldersAreReadOnce(t *testing.T) {
+	c := sample(1)
+	dir := files{"base/cluster.json": string(c.JSON()), "app/notes.txt": ""}.folder(t)
+	for link, target := range map[string]string{"app/base": "../base", "base/loop": "../app", "app/self": "."} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantPaths(t, c, filepath.Join(dir, "app"))
+}

@@ -2,22 +2,12 @@ package objectfile
 
 import (
 	"errors"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// file is one file that is being read.
-type file struct {
-	name string
-	// found says that it was come upon in a folder or an archive, among files of any other sort.
-	found bool
-	// foreign says that it was found, and that its start shows no sign of a kind that matters.
-	foreign bool
-}
 
 // kindsByName holds the names that kubectl and the support tools give to the files and folders of each kind.
 var kindsByName = map[string]schema.GroupVersionKind{
@@ -36,11 +26,11 @@ var kindsByName = map[string]schema.GroupVersionKind{
 }
 
 func kindNamed(name string) schema.GroupVersionKind {
-	stem, _, _ := strings.Cut(path.Base(filepath.ToSlash(name)), ".")
+	stem := extensions.ReplaceAllString(filepath.Base(name), "")
 	return kindsByName[strings.ReplaceAll(stem, "-", "")]
 }
 
-// impliedKind is for the bare arrays of older support bundles, where only
+// impliedKind is for the kindless lists of older support bundles, where only
 // a name such as nodes.json or pods/shop.json says what the items are.
 func (f *file) impliedKind() schema.GroupVersionKind {
 	// Such a bundle's folders have a file for each namespace, which may itself be called jobs.
@@ -50,18 +40,37 @@ func (f *file) impliedKind() schema.GroupVersionKind {
 	return kindNamed(f.name)
 }
 
-var signOfObjects = regexp.MustCompile(`\bitems"?\s*:|\bkind"?\s*:\s*["']?` +
-	`(Node|Namespace|Pod|PersistentVolume|Replica|Deployment|StatefulSet|Rollout|Job|HorizontalPodAutoscaler)`)
+const neededKind = `kind["']?\s*:\s*["']?(Node|Namespace|Pod|PersistentVolume|ReplicationController|ReplicaSet|Deployment|` +
+	`StatefulSet|Rollout|Job|PodDisruptionBudget|HorizontalPodAutoscaler|ScaledObject)(List)?\b`
 
-func (f *file) noteStart(head []byte) {
-	f.foreign = f.found && f.impliedKind().Empty() && !signOfObjects.Match(head)
+// An object's own kind starts a line, or is followed by its other parts. That in a reference is neither.
+var (
+	kindAtTop      = regexp.MustCompile(`\n` + neededKind)
+	kindBeforeBody = regexp.MustCompile(neededKind + `["',\s]*(apiVersion["']?\s*:\s*["']?[\w./]+["',\s]*)?(metadata|items|spec)\b`)
+)
+
+// Write sees all of the file's text go by.
+func (f *file) Write(text []byte) (int, error) {
+	if f.bytesRead += int64(len(text)); f.Progress != nil {
+		f.Progress(f.bytesRead)
+	}
+	if f.found && !f.needed {
+		const longestSign = 256
+		f.tail = append(f.tail, text...)
+		f.needed = kindAtTop.Match(f.tail) || kindBeforeBody.Match(f.tail)
+		f.tail = append(f.tail[:0], f.tail[max(len(f.tail)-longestSign, 0):]...)
+	}
+	return len(text), nil
 }
 
-// forgives says whether a fault only shows the file to be of another sort.
-// A damaged list is never forgiven, since the pods in it would go unjudged.
+// forgives says whether a fault only shows the file to be of no use. Damage to one that
+// may hold pods or workloads is never forgiven, since they would go unjudged.
 func (f *file) forgives(err error) bool {
-	if !f.found || !kindNamed(f.name).Empty() {
+	switch {
+	case !f.found || !kindNamed(f.name).Empty() || errors.Is(err, errListCutOff):
 		return false
+	case errors.Is(err, ErrNotAnObject):
+		return true
 	}
-	return f.foreign || errors.Is(err, errNotAnObject) || errors.Is(err, errEmpty) && f.impliedKind().Empty()
+	return !f.needed && f.impliedKind().Empty()
 }

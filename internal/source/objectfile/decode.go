@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -21,8 +22,10 @@ func (o Object) Decode(into any, options ...json.Options) error {
 
 type fieldError struct{ *json.SemanticError }
 
+func (e *fieldError) path() []string { return slices.Collect(e.JSONPointer.Tokens()) }
+
 func (e *fieldError) Error() string {
-	field := strings.Join(pathOf(e.JSONPointer), ".")
+	field := strings.Join(e.path(), ".")
 	if e.Err != nil || e.GoType == nil {
 		return fmt.Sprintf("%s: %.200v", field, e.Err)
 	}

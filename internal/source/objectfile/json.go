@@ -9,10 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// batchSize is large enough to make the handing over cheap.
-const batchSize = 256 << 10
 
 // AsKubernetes reads JSON as the API server does: of a repeated name, the last counts.
 var AsKubernetes = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -32,26 +30,6 @@ const (
 type entry struct {
 	Object
 	role role
-	// list is what an item's list had said of its type before the item.
-	list metav1.TypeMeta
-}
-
-func (s *splitter) splitJSON(f *file, text *section) error {
-	var entries []entry
-	size := 0
-	flush := func() error {
-		full := batch{file: f, entries: entries}
-		entries, size = nil, 0
-		return s.send(func() batch { return full })
-	}
-	err := scanJSON(text, func(e entry) error {
-		entries = append(entries, e)
-		if size += len(e.JSON) + 1; size < batchSize {
-			return nil
-		}
-		return flush()
-	})
-	return errors.Join(err, flush())
 }
 
 // jsonScanner takes a list one item at a time.
@@ -60,11 +38,13 @@ type jsonScanner struct {
 	text  *section
 	limit *limitedReader
 	emit  func(entry) error
+	// peek looks into an object that has been scanned.
+	peek *jsontext.Decoder
 }
 
 func scanJSON(text *section, emit func(entry) error) error {
 	limit := &limitedReader{reader: text, left: MaxObjectSize, exceeded: errObjectTooLarge}
-	s := jsonScanner{Decoder: jsontext.NewDecoder(limit, AsKubernetes), text: text, limit: limit, emit: emit}
+	s := jsonScanner{Decoder: jsontext.NewDecoder(limit, AsKubernetes), text: text, limit: limit, emit: emit, peek: new(jsontext.Decoder)}
 	for {
 		opening, err := s.ReadToken()
 		if errors.Is(err, io.EOF) {
@@ -87,6 +67,8 @@ func (s jsonScanner) line() int {
 func (s jsonScanner) locate(err error) error {
 	var syntax *jsontext.SyntacticError
 	switch {
+	case errors.As(err, new(lineError)):
+		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return atLine(s.text.line, errors.New("it is cut off in the middle of the JSON"))
 	case errors.Is(err, errObjectTooLarge):
@@ -110,13 +92,13 @@ func (s jsonScanner) document(opening jsontext.Kind) error {
 	case '{':
 		return s.object()
 	case '[':
-		if err := s.items(metav1.TypeMeta{}); err != nil {
+		if err := s.items(schema.GroupVersionKind{}); err != nil {
 			return err
 		}
 	case 'n':
 		// Go writes an empty array so.
 	default:
-		return errNotAnObject
+		return ErrNotAnObject
 	}
 	return s.emit(entry{role: endOfArray, Object: Object{position: position{line: s.line()}}})
 }
@@ -125,7 +107,6 @@ func (s jsonScanner) document(opening jsontext.Kind) error {
 func (s jsonScanner) object() error {
 	e := entry{role: document}
 	e.line, e.JSON = s.line(), []byte("{")
-	var own metav1.TypeMeta
 	for reached := e.line; s.PeekKind() != '}'; {
 		token, err := s.ReadToken()
 		if err != nil {
@@ -135,7 +116,7 @@ func (s jsonScanner) object() error {
 		if name == "items" && (s.PeekKind() == '[' || s.PeekKind() == 'n') {
 			e.role = endOfList
 			if token, err = s.ReadToken(); err == nil && token.Kind() == '[' {
-				err = s.items(own)
+				err = s.items(s.kindOf(e.JSON))
 			}
 			if err != nil {
 				return err
@@ -147,13 +128,8 @@ func (s jsonScanner) object() error {
 		if err != nil {
 			return err
 		}
-		switch name {
-		case "items":
-			return fmt.Errorf("%w: items is not a list", errNotAnObject)
-		case "kind":
-			own.Kind = unquote(value)
-		case "apiVersion":
-			own.APIVersion = unquote(value)
+		if name == "items" {
+			return fmt.Errorf("%w: items is not a list", ErrNotAnObject)
 		}
 		if len(e.JSON) > 1 {
 			e.JSON = append(e.JSON, ',')
@@ -166,19 +142,23 @@ func (s jsonScanner) object() error {
 		return err
 	}
 	s.limit.left = MaxObjectSize
-	e.JSON, e.Kind = append(e.JSON, '}'), own.GroupVersionKind()
+	e.JSON, e.Kind = append(e.JSON, '}'), s.kindOf(e.JSON)
 	return s.emit(e)
 }
 
-func (s jsonScanner) items(list metav1.TypeMeta) error {
+// items takes what the list has said of its own kind so far.
+func (s jsonScanner) items(list schema.GroupVersionKind) error {
 	for s.PeekKind() != ']' {
 		value, err := s.ReadValue()
 		if err != nil {
 			return err
 		}
 		s.limit.left = MaxObjectSize
-		e := entry{role: item, list: list}
+		e := entry{role: item}
 		e.JSON, e.line = value.Clone(), s.line()-bytes.Count(value, newline)
+		if e.Kind = s.kindOf(e.JSON); e.Kind.Kind == "" && list.Version != "" {
+			e.Kind = itemKind(list)
+		}
 		if err := s.emit(e); err != nil {
 			return err
 		}
@@ -187,8 +167,22 @@ func (s jsonScanner) items(list metav1.TypeMeta) error {
 	return err
 }
 
-// unquote is empty for a value that is not a string.
-func unquote(value jsontext.Value) string {
-	text, _ := jsontext.AppendUnquote(nil, value)
-	return string(text)
+// kindOf stops as soon as it has both fields, which nearly always come first.
+func (s jsonScanner) kindOf(object jsontext.Value) schema.GroupVersionKind {
+	// The text has been scanned once, so a read can fail only at its end.
+	s.peek.Reset(bytes.NewBuffer(object), AsKubernetes)
+	_, _ = s.peek.ReadToken()
+	var own metav1.TypeMeta
+	for (own.Kind == "" || own.APIVersion == "") && s.peek.PeekKind() == '"' {
+		token, _ := s.peek.ReadToken()
+		name := token.String()
+		value, _ := s.peek.ReadValue()
+		switch name {
+		case "kind":
+			_ = json.Unmarshal(value, &own.Kind)
+		case "apiVersion":
+			_ = json.Unmarshal(value, &own.APIVersion)
+		}
+	}
+	return own.GroupVersionKind()
 }

@@ -1,10 +1,8 @@
 package objectfile
 
 import (
-	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
 	yamltree "go.yaml.in/yaml/v3"
 )
 
@@ -66,8 +64,4 @@ func child(parent *yamltree.Node, step string) (start, value *yamltree.Node) {
 		}
 	}
 	return nil, nil
-}
-
-func pathOf(pointer jsontext.Pointer) []string {
-	return slices.Collect(pointer.Tokens())
 }

@@ -5,12 +5,9 @@
 package objectfile
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"runtime"
-	"sync/atomic"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,12 +31,14 @@ var (
 // Options say how to read.
 type Options struct {
 	Stdin io.Reader
-	// Manifests forgives what kubectl apply does: an empty file, and a repeated key within an object.
-	Manifests bool
-	// Unread is what need not be parsed of YAML. It may then be absent from an object.
-	Unread Unread
+	// AllowEmpty forgives an empty file, as kubectl apply does.
+	AllowEmpty bool
+	// Unread are keys that nobody reads, wherever they stand. They may be absent from an object.
+	Unread map[string]bool
 	// Progress is told now and then how many bytes have been read, after unpacking.
 	Progress func(bytes int64)
+	// Skipped is told of each file in a folder or an archive that was passed over, whole or in part, and why.
+	Skipped func(*Error)
 }
 
 // Object is one object. A list is never one; its items are.
@@ -48,6 +47,8 @@ type Object struct {
 	JSON jsontext.Value
 	// File is the path as given, joined with the path inside a folder or an archive.
 	File string
+	// Template is the file of a chart that Helm says it rendered the object from.
+	Template string
 
 	position
 }
@@ -69,67 +70,34 @@ func DisplayName(path string) string {
 	return path
 }
 
-// batch is a stretch of one file.
-type batch struct {
-	file    *file
-	entries []entry
-	// last is set on the batch that ends the file.
-	last bool
-	err  error
-}
-
-// splitter cuts files into batches. It runs ahead of their use, and parses YAML on several cores.
-type splitter struct {
+type reader struct {
 	Options
-	ctx context.Context
-	// queue holds the batches in the order of the files, each to arrive when it is parsed.
-	queue chan chan batch
-	read  atomic.Int64
+	use func(Object) error
+	// bytesRead is over all files.
+	bytesRead int64
+	// folders holds the real path of each that has been read, since links can form a loop.
+	folders map[string]bool
 }
 
 // Read hands each object to use, in order. Its errors are of type *Error, and add the line to those of use.
 func Read(paths []string, options Options, use func(Object) error) error {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	const mostParsers = 4
-	s := &splitter{Options: options, ctx: ctx, queue: make(chan chan batch, min(runtime.GOMAXPROCS(0), mostParsers))}
-	go func() {
-		defer close(s.queue)
-		s.splitPaths(paths)
-	}()
-
-	lists := listReader{use: use, allowEmpty: options.Manifests}
-	for parsed := range s.queue {
-		b := <-parsed
-		if err := lists.take(b); err != nil {
-			return &Error{File: b.file.name, Err: err}
+	r := &reader{Options: options, use: use, folders: map[string]bool{}}
+	for i, path := range paths {
+		// Standard input can be read only once.
+		if slices.Contains(paths[:i], path) {
+			continue
 		}
-		if options.Progress != nil {
-			options.Progress(s.read.Load())
+		if err := r.readPath(path); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// send queues a batch that parse will make. It fails once nobody is reading.
-func (s *splitter) send(parse func() batch) error {
-	parsed := make(chan batch, 1)
-	select {
-	case s.queue <- parsed:
-		go func() { parsed <- parse() }()
-		return nil
-	case <-s.ctx.Done():
-		return s.ctx.Err()
-	}
-}
+type lineError struct{ error }
 
-// end queues the end of a file, or its failure.
-func (s *splitter) end(f *file, err error) {
-	if !errors.Is(err, context.Canceled) {
-		_ = s.send(func() batch { return batch{file: f, last: true, err: err} })
-	}
-}
+func (e lineError) Unwrap() error { return e.error }
 
 func atLine(line int, err error) error {
-	return fmt.Errorf("line %d: %w", line, err)
+	return lineError{fmt.Errorf("line %d: %w", line, err)}
 }

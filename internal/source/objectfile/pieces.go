@@ -15,27 +15,31 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// The parser needs some 250 bytes for each value, however short that is.
+const (
+	maxValues    = 500_000
+	maxExpansion = 2 * MaxObjectSize
+)
+
+var (
+	errTooManyValues = fmt.Errorf("one YAML object, or a list in brackets, is past the limit of %d values; "+
+		"give a long list as JSON, or with a dash for each item", maxValues)
+	errExpansion = fmt.Errorf("its aliases expand past the limit of %d MiB", maxExpansion>>20)
+)
+
 // parse converts the piece to JSON as kubectl would, and scans that.
-func (p piece) parse(options Options) ([]entry, error) {
+func (p piece) parse(unread map[string]bool) ([]entry, error) {
 	start := cmp.Or(p.contentLine, p.firstLine)
-	converted, err := toJSON(options.Unread.prune(p.text), options.Manifests)
+	converted, err := p.toJSON(prune(p.text, unread))
 	if err != nil {
 		// An alias may need what was pruned. Blank lines above make the parser's line numbers those of the file.
-		converted, err = toJSON(append(bytes.Repeat(newline, p.firstLine-1), p.text...), options.Manifests)
+		converted, err = p.toJSON(append(bytes.Repeat(newline, p.firstLine-1), p.text...))
 	}
-	if errors.Is(err, errExpansion) {
-		return nil, atLine(start, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("it is cut off or not valid YAML: %.300s%s", err.Error(), p.hint())
-	}
-	if p.mayEndEarly && p.endsDocument && hasMoreAfterDocument(p.text) {
-		return nil, atLine(start, errors.New("more text follows the document that starts here; put --- between documents"))
-	}
-	if string(converted) == "null" {
-		return nil, nil
+	if err != nil || string(converted) == "null" {
+		return nil, err
 	}
 	if converted[0] != '{' && converted[0] != '[' {
-		return nil, atLine(start, errNotAnObject)
+		return []entry{{Object: Object{position: position{line: start}}}}, nil
 	}
 
 	tree := sync.OnceValue(func() *yamltree.Node { return parseTree(p.text) })
@@ -43,6 +47,7 @@ func (p piece) parse(options Options) ([]entry, error) {
 	text := &section{text: bufio.NewReader(bytes.NewReader(converted)), line: start}
 	err = scanJSON(text, func(e entry) error {
 		index := len(entries)
+		e.Template = p.template
 		e.tree = func() (*yamltree.Node, int) {
 			node := tree()
 			if e.role == item {
@@ -64,32 +69,75 @@ func (p piece) parse(options Options) ([]entry, error) {
 	return entries, err
 }
 
-func hasMoreAfterDocument(text []byte) bool {
+var (
+	// anchorName is what the parser takes after an ampersand. Shell commands are full of other ampersands.
+	anchorName = regexp.MustCompile(`&[\w-]`)
+	goTemplate = regexp.MustCompile(`\{\{-? *(\.|include|if|toYaml|template)`)
+)
+
+func (p piece) toJSON(text []byte) ([]byte, error) {
+	values := 0
+	for _, mark := range []byte(",:-[{?") {
+		values += bytes.Count(text, []byte{mark})
+	}
+	if values > maxValues {
+		return nil, atLine(p.contentLine, errTooManyValues)
+	}
+	// Vetting parses the text twice, which the block style that kubectl writes never needs.
+	if mayAlias := bytes.ContainsRune(text, '*') && anchorName.Match(text); !mayAlias && (!p.mayEndEarly || !p.endsDocument) {
+		if converted, err := yaml.YAMLToJSONStrict(text); err == nil {
+			return converted, nil
+		}
+	}
+	if err := vet(text); err != nil {
+		return nil, atLine(p.contentLine, err)
+	}
+	converted, err := yaml.YAMLToJSON(text)
+	switch {
+	case err == nil:
+		return converted, nil
+	case goTemplate.Match(text):
+		return nil, fmt.Errorf("it is not valid YAML: %.300v; if this is a chart's template, read the output of helm template", err)
+	}
+	return nil, fmt.Errorf("it is cut off or not valid YAML: %.300v", err)
+}
+
+// vet refuses what the parser would drop in silence, or choke on. It leaves errors of syntax to the parser.
+func vet(text []byte) error {
 	documents := yamltree.NewDecoder(bytes.NewReader(text))
-	var node yamltree.Node
-	return documents.Decode(&node) == nil && !errors.Is(documents.Decode(&node), io.EOF)
+	var root yamltree.Node
+	if valid := documents.Decode(&root) == nil; !valid {
+		return nil
+	}
+	if !errors.Is(documents.Decode(new(yamltree.Node)), io.EOF) {
+		return errors.New("more text follows the document that starts here; put --- between documents")
+	}
+	_, err := measure(&root, map[*yamltree.Node]int{})
+	return err
 }
 
-var goTemplate = regexp.MustCompile(`\{\{-? *(\.|include|if|toYaml|template)`)
-
-func (p piece) hint() string {
-	if goTemplate.Match(p.text) {
-		return "; if this is a chart's template, read the output of helm template"
+// measure gives a node's size with its aliases written out. The parser limits only their number.
+func measure(node *yamltree.Node, anchored map[*yamltree.Node]int) (int, error) {
+	if node.Kind == yamltree.AliasNode {
+		// An alias inside its own anchor never ends.
+		return cmp.Or(anchored[node.Alias], maxExpansion), nil
 	}
-	return ""
-}
-
-// repeatedObject is the parser's complaint when a "---" is missing between two objects.
-var repeatedObject = regexp.MustCompile(`key "(kind|metadata|items)" already set`)
-
-func toJSON(text []byte, allowRepeatedKeys bool) ([]byte, error) {
-	if expandsTooFar(text) {
-		return nil, errExpansion
+	size, seen := 1+len(node.Value), map[string]bool{}
+	for i, child := range node.Content {
+		// Of other repeated keys the last counts, as for kubectl. With these, one object would replace another.
+		if key := child.Value; node.Kind == yamltree.MappingNode && i%2 == 0 && (key == "kind" || key == "metadata" || key == "items") {
+			if seen[key] {
+				return 0, fmt.Errorf("key %q already set; put --- between documents", key)
+			}
+			seen[key] = true
+		}
+		more, err := measure(child, anchored)
+		if size += more; err != nil || size > maxExpansion {
+			return 0, cmp.Or(err, errExpansion)
+		}
 	}
-	// Strictness catches a repeated key, where one object would silently replace another.
-	converted, err := yaml.YAMLToJSONStrict(text)
-	if err != nil && allowRepeatedKeys && !repeatedObject.MatchString(err.Error()) {
-		return yaml.YAMLToJSON(text)
+	if node.Anchor != "" {
+		anchored[node] = size
 	}
-	return converted, err
+	return size, nil
 }

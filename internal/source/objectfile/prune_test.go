@@ -2,15 +2,13 @@ package objectfile
 
 import "testing"
 
-func TestPruneDropsOnlyTheItemsThatHaveTheLine(t *testing.T) {
+func TestPruneDropsOnlyBlocks(t *testing.T) {
 	const (
-		start   = "status:\n  conditions:\n"
-		unread  = "  - status: \"True\"\n    type: Initialized\n"
-		quoting = "  - message: |\n      type: Initialized\n    type: Ready\n"
-		end     = "  phase: Running\nothers:\n- name: a\n  type: Initialized\n"
+		start  = "metadata:\n  labels:\n    env: prod\ncontainers:\n- name: a\n"
+		unread = "  env:\n  - name: A\n\n# a comment\n    value: b\n  - name: B\n"
+		end    = "- name: b\n  ports:\n  - containerPort: 80\n"
 	)
-	got := Unread{"conditions": {"type: Initialized"}}.prune([]byte(start + unread + quoting + unread + end))
-	if want := start + quoting + end; string(got) != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
+	if got := prune([]byte(start+unread+end), map[string]bool{"env": true}); string(got) != start+end {
+		t.Errorf("got\n%s\nwant\n%s", got, start+end)
 	}
 }

@@ -3,6 +3,7 @@ package objectfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,41 +23,60 @@ var (
 	table         = regexp.MustCompile(`^NAME(SPACE)? `)
 )
 
-// splitText reads what stands between the logs that kubectl cluster-info dump prints.
-func (s *splitter) splitText(f *file, raw io.Reader) error {
-	decoded := transform.NewReader(raw, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+const bufferSize = 64 << 10
+
+// readText reads the file, and decides what a fault in it means.
+func (f *file) readText(raw io.Reader) error {
+	f.tail = []byte("\n")
+	decoded := io.TeeReader(transform.NewReader(raw, unicode.BOMOverride(unicode.UTF8.NewDecoder())), f)
+	err := cmp.Or(f.readSections(decoded), f.stray)
+	if err == nil && f.entries == 0 && !f.AllowEmpty {
+		err = ErrEmpty
+	}
+	if err == nil || !f.forgives(err) {
+		return err
+	}
+	// What is needed may come after the fault.
+	if _, unread := io.Copy(io.Discard, decoded); unread != nil || !f.forgives(err) {
+		return cmp.Or(unread, err)
+	}
+	f.skip(f.name, err)
+	return nil
+}
+
+// readSections reads what stands between the logs that kubectl cluster-info dump prints.
+func (f *file) readSections(decoded io.Reader) error {
 	text := &section{text: bufio.NewReaderSize(decoded, bufferSize), line: 1, atLineStart: true}
 	head, err := text.text.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	f.noteStart(head)
-	split, err := s.chooseFormat(head)
+	read, err := f.chooseFormat(head)
 	for more := true; more && err == nil; {
-		if err = split(f, text); err == nil {
+		if err = read(text); err == nil {
 			more, err = text.skipLogs()
 		}
 	}
 	return err
 }
 
-func (s *splitter) chooseFormat(head []byte) (func(*file, *section) error, error) {
+func (f *file) chooseFormat(head []byte) (func(*section) error, error) {
 	start := bytes.TrimSpace(head)
 	line := 1 + bytes.Count(head[:bytes.Index(head, start)], newline)
 	switch {
 	case len(start) == 0:
-		return s.splitYAML, nil
+		return f.readYAML, nil
 	case bytes.IndexByte(head, 0) >= 0 && bytes.IndexByte(head, 0) < 16:
 		return nil, errors.New("it is not text, gzip or tar; unpack it first, or save UTF-16 with a byte-order mark")
 	case start[0] != '"' && startOfJSON.Match(start):
-		return s.splitJSON, nil
+		return func(text *section) error { return scanJSON(text, f.take) }, nil
 	case table.Match(start):
 		return nil, errors.New("it is a table, printed without -o yaml or -o json")
 	}
 	if above := textAboveJSON.FindSubmatch(start); above != nil {
 		return nil, atLine(line, strayText(above[1]))
 	}
-	return s.splitYAML, nil
+	return f.readYAML, nil
 }
 
 func strayText(line []byte) error {

@@ -3,17 +3,21 @@ package objectfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
+	"runtime"
 	"slices"
+	"sync"
 )
 
 // A YAML parser needs some thirty times a document's size in memory, and a List is
 // one document. So a long List is parsed in pieces, cut between items.
 const (
-	pieceSize = batchSize
+	pieceSize = 256 << 10
 	// anchoredPieceSize leaves more room between an anchor and its aliases.
 	anchoredPieceSize = 2 << 20
+	mostParsers       = 4
 )
 
 // KYAML, which kubectl prints for -o kyaml, puts these on lines of their own.
@@ -37,11 +41,13 @@ type piece struct {
 	endsDocument bool
 	// mayEndEarly marks a document in brackets or indented, after which the parser would ignore any further text.
 	mayEndEarly bool
+	template    string
 }
 
 type yamlSplitter struct {
-	*splitter
 	file *file
+	// parsing holds the pieces that other cores are at work on, in order.
+	parsing []func() ([]entry, error)
 	piece
 	anchored bool
 
@@ -52,8 +58,14 @@ type yamlSplitter struct {
 	head int
 }
 
-func (s *splitter) splitYAML(f *file, text *section) error {
-	y := yamlSplitter{splitter: s, file: f, piece: piece{firstLine: text.line}}
+func (f *file) readYAML(text *section) error {
+	y := yamlSplitter{file: f, piece: piece{firstLine: text.line}}
+	err := y.split(text)
+	// A fault in a piece comes earlier in the file.
+	return cmp.Or(y.takeParsed(0), err)
+}
+
+func (y *yamlSplitter) split(text *section) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, MaxObjectSize)
 	lines.Split(scanLines)
@@ -83,7 +95,16 @@ func (y *yamlSplitter) add(line []byte, number int) error {
 	content := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(content)
 	var err error
+	if template, named := bytes.CutPrefix(line, []byte("# Source: ")); named && y.contentLine == 0 {
+		y.template = string(template)
+	}
 	switch {
+	case startsWord(line, "Pulled:") || startsWord(line, "Digest:"):
+		// Helm prints these above a chart that it took from a registry.
+		y.appendLine(nil)
+		return nil
+	case startsWord(line, "LAST DEPLOYED:"):
+		return atLine(number, errors.New("it is Helm's report on a release; give the output of helm template, or of helm get manifest"))
 	case len(bytes.TrimSpace(content)) == 0 || content[0] == '#' || y.contentLine == 0 && startsWord(line, "%YAML"):
 		y.appendLine(line)
 		return y.checkSize(number)
@@ -170,7 +191,7 @@ func (y *yamlSplitter) startItem(number int, closing string) (cut bool, err erro
 func (y *yamlSplitter) endDocument(nextLine int) error {
 	last := y.piece
 	last.endsDocument = true
-	*y = yamlSplitter{splitter: y.splitter, file: y.file, piece: piece{firstLine: nextLine}}
+	*y = yamlSplitter{file: y.file, parsing: y.parsing, piece: piece{firstLine: nextLine}}
 	if last.contentLine == 0 {
 		return nil
 	}
@@ -178,11 +199,27 @@ func (y *yamlSplitter) endDocument(nextLine int) error {
 }
 
 func (y *yamlSplitter) sendPiece(p piece) error {
-	f, options := y.file, y.Options
-	return y.send(func() batch {
-		entries, err := p.parse(options)
-		return batch{file: f, entries: entries, err: err}
-	})
+	unread := y.file.Unread
+	parse := sync.OnceValues(func() ([]entry, error) { return p.parse(unread) })
+	go parse() //nolint:errcheck // takeParsed asks again, and gets the same answer.
+	y.parsing = append(y.parsing, parse)
+	return y.takeParsed(min(runtime.GOMAXPROCS(0), mostParsers))
+}
+
+// takeParsed hands on the oldest pieces, until only so many are left.
+func (y *yamlSplitter) takeParsed(left int) error {
+	for len(y.parsing) > left {
+		entries, err := y.parsing[0]()
+		y.parsing = slices.Delete(y.parsing, 0, 1)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = y.file.take(entries[i])
+		}
+		if err != nil {
+			y.parsing = nil
+			return err
+		}
+	}
+	return nil
 }
 
 func startsWord(line []byte, word string) bool {
