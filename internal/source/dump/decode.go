@@ -44,23 +44,14 @@ func newObject(kind schema.GroupKind) metav1.Object {
 	return &metav1.PartialObjectMetadata{}
 }
 
-// Most of a dump has no bearing on placement, and is passed over: by its key in YAML, and by its type in JSON.
-var (
-	unreadKeys = map[string]bool{
-		"managedFields": true, "finalizers": true,
-		"args": true, "command": true, "env": true, "envFrom": true, "lifecycle": true, "securityContext": true,
-		"livenessProbe": true, "readinessProbe": true, "startupProbe": true, "volumeMounts": true, "projected": true,
-		"state": true, "lastState": true, "user": true, "podIPs": true, "hostIPs": true,
-		"addresses": true, "daemonEndpoints": true, "images": true, "nodeInfo": true,
-	}
-	decodeLess = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(json.JoinUnmarshalers(
-		skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.EnvVar](), skip[[]corev1.EnvFromSource](), skip[*corev1.Lifecycle](),
-		skip[*corev1.Probe](), skip[*corev1.SecurityContext](), skip[*corev1.PodSecurityContext](),
-		skip[[]corev1.VolumeMount](), skip[[]corev1.VolumeMountStatus](), skip[*corev1.ProjectedVolumeSource](),
-		skip[corev1.ContainerState](), skip[*corev1.ContainerUser](), skip[[]corev1.PodIP](), skip[[]corev1.HostIP](),
-		skip[[]corev1.ContainerImage](),
-	)))
-)
+// decodeLess passes over most of a dump, which has no bearing on placement.
+var decodeLess = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(json.JoinUnmarshalers(
+	skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.EnvVar](), skip[[]corev1.EnvFromSource](), skip[*corev1.Lifecycle](),
+	skip[*corev1.Probe](), skip[*corev1.SecurityContext](), skip[*corev1.PodSecurityContext](),
+	skip[[]corev1.VolumeMount](), skip[[]corev1.VolumeMountStatus](), skip[*corev1.ProjectedVolumeSource](),
+	skip[corev1.ContainerState](), skip[*corev1.ContainerUser](), skip[[]corev1.PodIP](), skip[[]corev1.HostIP](),
+	skip[[]corev1.ContainerImage](),
+)))
 
 func skip[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *T) error {

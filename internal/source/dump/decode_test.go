@@ -70,7 +70,7 @@ func TestWhatIsPassedOverDoesNotReachTheModel(t *testing.T) {
 
 			for _, saved := range []string{string(text), asYAML(text), asKYAML(text)} {
 				less := newObject(kind)
-				options := objectfile.Options{Stdin: strings.NewReader(saved), Unread: unreadKeys}
+				options := objectfile.Options{Stdin: strings.NewReader(saved)}
 				err := objectfile.Read([]string{"-"}, options,
 					func(o objectfile.Object) error { return o.Decode(less, decodeLess) })
 				if err != nil {

@@ -45,7 +45,7 @@ func Open(path string, stdin io.Reader, options Options) (*Dump, error) {
 // OpenAll merges several paths into one cluster. Of an object that is given twice, the last counts.
 func OpenAll(paths []string, stdin io.Reader, options Options) (*Dump, error) {
 	l := newLoader(options)
-	err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, Unread: unreadKeys, Progress: options.Progress}, l.add)
+	err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, Progress: options.Progress}, l.add)
 	var inFile *objectfile.Error
 	if errors.As(err, &inFile) {
 		paths, err = []string{inFile.File}, inFile.Err

@@ -33,8 +33,6 @@ type Options struct {
 	Stdin io.Reader
 	// AllowEmpty forgives an empty file, as kubectl apply does.
 	AllowEmpty bool
-	// Unread are keys that nobody reads, wherever they stand. They may be absent from an object.
-	Unread map[string]bool
 	// Progress is told now and then how many bytes have been read, after unpacking.
 	Progress func(bytes int64)
 	// Skipped is told of each file in a folder or an archive that was passed over, whole or in part, and why.

@@ -28,11 +28,11 @@ var (
 )
 
 // parse converts the piece to JSON as kubectl would, and scans that.
-func (p piece) parse(unread map[string]bool) ([]entry, error) {
+func (p piece) parse() ([]entry, error) {
 	start := cmp.Or(p.contentLine, p.firstLine)
-	converted, err := p.toJSON(prune(p.text, unread))
+	converted, err := p.toJSON(p.text)
 	if err != nil {
-		// An alias may need what was pruned. Blank lines above make the parser's line numbers those of the file.
+		// Blank lines above make the parser's line numbers those of the file.
 		converted, err = p.toJSON(append(bytes.Repeat(newline, p.firstLine-1), p.text...))
 	}
 	if err != nil || string(converted) == "null" {

@@ -199,8 +199,7 @@ func (y *yamlSplitter) endDocument(nextLine int) error {
 }
 
 func (y *yamlSplitter) sendPiece(p piece) error {
-	unread := y.file.Unread
-	parse := sync.OnceValues(func() ([]entry, error) { return p.parse(unread) })
+	parse := sync.OnceValues(p.parse)
 	go parse() //nolint:errcheck // takeParsed asks again, and gets the same answer.
 	y.parsing = append(y.parsing, parse)
 	return y.takeParsed(min(runtime.GOMAXPROCS(0), mostParsers))
