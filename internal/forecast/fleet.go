@@ -116,7 +116,7 @@ func (f *Forecaster) readFleet(snapshot *model.Snapshot, analysis *spread.Result
 				f.workloads = append(f.workloads, workload{Workload: name})
 				return len(f.workloads) - 1
 			})
-			if c.kind == remakes && (owner == nil || !owner.Parallel) {
+			if c.kind == remakes && (owner == nil || owner.Detail == nil || !owner.Detail.Parallel) {
 				key := model.Key{Namespace: pod.Namespace(), Name: pod.Template.Controller.Name}
 				c.ordered = placement.Remember(sets, key, func() *orderedSet { return &orderedSet{assumed: owner == nil} })
 			}

@@ -84,7 +84,7 @@ func (p *play) place(r *replica) {
 func (p *play) hasExclusiveVolume(pod *placement.Pod) bool {
 	return slices.ContainsFunc(pod.ClaimNames(), func(claim string) bool {
 		volume := p.state.Volume(pod.Namespace(), claim)
-		return volume != nil && volume.Exclusive
+		return volume != nil && volume.Access != model.ManyNodes
 	})
 }
 

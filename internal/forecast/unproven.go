@@ -26,7 +26,7 @@ func newPodsInDoubt(w *spread.Workload, terminating int) string {
 		return "Its new pods wait for a scheduling gate."
 	case detail.Type != "statefulset":
 		return ""
-	case w.Unmade() > terminating && (w.Owner.Parallel || w.Ready == len(w.Pods) && terminating == 0):
+	case w.Unmade() > terminating && (detail.Parallel || w.Ready == len(w.Pods) && terminating == 0):
 		// Its status has no condition for a refusal, but nothing else holds the next pod up.
 		return "Its StatefulSet has not made all of its pods, so the API server may be refusing new ones."
 	case detail.UpdateRevision != "" && failing(w.Pods, detail.UpdateRevision):

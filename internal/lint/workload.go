@@ -110,7 +110,7 @@ func (w *workload) pace(replicas int) rollout.Pace {
 		// Blue-green, and a canary behind a router, keep the whole old revision to the end.
 		return rollout.Pace{Surge: replicas}
 	}
-	return rollout.PaceOf(appsv1.DeploymentStrategy{RollingUpdate: update}, replicas)
+	return rollout.PaceOf(model.Strategy{MaxSurge: update.MaxSurge, MaxUnavailable: update.MaxUnavailable}, replicas)
 }
 
 // size works out each workload's replicas. One that names none keeps those that it has.

@@ -1,18 +1,12 @@
 package model
 
 import (
-	"cmp"
-	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
-
-	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // PodDetail is what only explanations and plans need of a pod.
@@ -43,36 +37,6 @@ type PodDetail struct {
 type Request struct {
 	Resource corev1.ResourceName
 	Milli    int64
-}
-
-// OwnerDetail is what the spec and status of a Deployment or StatefulSet say.
-type OwnerDetail struct {
-	// Type is as in Workload.
-	Type      string
-	Replicas  int
-	Selector  *metav1.LabelSelector
-	PodLabels map[string]string
-	// DoNotDisrupt is as in PodDetail.
-	DoNotDisrupt string
-	// Rollout says what the controller has still to do, and is empty when it is done.
-	Rollout string
-	// Held says that old pods stay until someone acts: it is paused, partitioned or updated on delete.
-	Held bool
-	// Deleting says that only a finalizer keeps the object.
-	Deleting bool
-	// Claims names the PersistentVolumeClaims in its template.
-	Claims []string
-	// NodeName is the node that its template names, which bypasses the scheduler.
-	NodeName string
-	// Gated says that its template has a scheduling gate.
-	Gated bool
-	// StrayAnnotations are those of ours that only its template has, where they do nothing.
-	StrayAnnotations []string
-	// Strategy is a Deployment's, and Refusal the API server's answer while that refuses its new pods.
-	Strategy appsv1.DeploymentStrategy
-	Refusal  string
-	// UpdateRevision is the one that a StatefulSet is rolling out, or has.
-	UpdateRevision string
 }
 
 // Autoscaler is a HorizontalPodAutoscaler.
@@ -140,49 +104,6 @@ func doNotDisrupt(annotations map[string]string) string {
 		return key
 	}
 	return ""
-}
-
-func ownerDetail(workloadType string, meta *metav1.ObjectMeta, replicas *int32, template *corev1.PodTemplateSpec) *OwnerDetail {
-	detail := &OwnerDetail{
-		Type: workloadType, Replicas: int(ptr.Deref(replicas, 1)), DoNotDisrupt: doNotDisrupt(meta.Annotations),
-		PodLabels: template.Labels, NodeName: template.Spec.NodeName, Gated: len(template.Spec.SchedulingGates) > 0,
-		Deleting: meta.DeletionTimestamp != nil, Claims: claimNames(template.Spec.Volumes),
-	}
-	for _, key := range []string{catalog.MinReadyAnnotation, catalog.MuteAnnotation} {
-		if hasKey(template.Annotations, key) && !hasKey(meta.Annotations, key) {
-			detail.StrayAnnotations = append(detail.StrayAnnotations, key)
-		}
-	}
-	return detail
-}
-
-func deploymentDetail(o *appsv1.Deployment) *OwnerDetail {
-	detail := ownerDetail("deployment", &o.ObjectMeta, o.Spec.Replicas, &o.Spec.Template)
-	detail.Selector, detail.Held, detail.Strategy = o.Spec.Selector, o.Spec.Paused, o.Spec.Strategy
-	for _, c := range o.Status.Conditions {
-		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason == "FailedCreate" {
-			detail.Refusal = cmp.Or(c.Message, c.Reason)
-		}
-	}
-	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
-	return detail
-}
-
-func statefulSetDetail(o *appsv1.StatefulSet) *OwnerDetail {
-	detail, strategy := ownerDetail("statefulset", &o.ObjectMeta, o.Spec.Replicas, &o.Spec.Template), o.Spec.UpdateStrategy
-	detail.Selector, detail.UpdateRevision = o.Spec.Selector, o.Status.UpdateRevision
-	detail.Held = strategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0
-	detail.noteRollout(o.Status.ObservedGeneration < o.Generation, int(o.Status.UpdatedReplicas))
-	return detail
-}
-
-func (d *OwnerDetail) noteRollout(unobserved bool, updated int) {
-	if unobserved {
-		d.Rollout = "its controller has not seen the latest change"
-	} else if !d.Held && updated < d.Replicas {
-		d.Rollout = fmt.Sprintf("%d of %d pods are up to date", updated, d.Replicas)
-	}
 }
 
 func autoscaler(o *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {

@@ -8,8 +8,11 @@ package model
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -52,11 +55,21 @@ func (c *Converter) Convert(object any) Object {
 	case *metav1.PartialObjectMetadata:
 		return c.owner(&o.ObjectMeta, nil)
 	case *appsv1.Deployment:
-		return c.owner(&o.ObjectMeta, deploymentDetail(o))
+		return c.owner(&o.ObjectMeta, deploymentSpec(o))
 	case *appsv1.StatefulSet:
-		owner := c.owner(&o.ObjectMeta, statefulSetDetail(o))
-		owner.Parallel = o.Spec.PodManagementPolicy == appsv1.ParallelPodManagement
-		return owner
+		return c.owner(&o.ObjectMeta, statefulSetSpec(o))
+	case *appsv1.ReplicaSet:
+		return c.replicaSet(o)
+	case *batchv1.Job:
+		return c.job(o)
+	case *appsv1.ControllerRevision:
+		return controllerRevision(o)
+	case *corev1.PersistentVolumeClaim:
+		return claim(o)
+	case *storagev1.CSINode:
+		return csiNode(o)
+	case *schedulingv1.PriorityClass:
+		return priorityClass(o)
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return autoscaler(o)
 	}

@@ -38,7 +38,7 @@ type Pod struct {
 
 	Name string
 	UID  types.UID
-	// Claims names the PersistentVolumeClaims that outlive the pod.
+	// Claims names the PersistentVolumeClaims that outlive the pod, and its inline disks; see InlineDisk.
 	Claims []string
 	// Disruption is the reason on the pod's DisruptionTarget condition while that is true.
 	Disruption string
@@ -102,15 +102,6 @@ func (c *Converter) pod(o *corev1.Pod) *Pod {
 		pod.Detail = podDetail(o)
 	}
 	return pod
-}
-
-func claimNames(volumes []corev1.Volume) (names []string) {
-	for _, volume := range volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil {
-			names = append(names, claim.ClaimName)
-		}
-	}
-	return names
 }
 
 // The condition and the deletion are stamped by different clocks, to the second.

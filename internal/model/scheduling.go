@@ -30,6 +30,8 @@ type Scheduling struct {
 	NeverPreempts           bool
 	// UnreachableSeconds is how long the pod may stay on a node that has gone silent, or Forever.
 	UnreachableSeconds int64
+	// TerminationSeconds is how long its containers may take to stop.
+	TerminationSeconds int64
 	// Gang says that the pod is scheduled together with a group.
 	Gang bool
 	// DeviceClaims says that the pod has resource claims, and EphemeralClaims that a volume is made for each pod.
@@ -60,6 +62,7 @@ func (c *Converter) shareScheduling(o *corev1.Pod, rules *Rules) *Scheduling {
 		DeviceClaims:    len(spec.ResourceClaims) > 0,
 		EphemeralClaims: slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }),
 	}
+	scheduling.TerminationSeconds = min(ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), math.MaxInt32)
 	scheduling.UnreachableSeconds = unreachableSeconds(spec.Tolerations)
 	if rules != nil && spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		scheduling.Preferred = spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
@@ -82,7 +85,7 @@ func (c *Converter) shareScheduling(o *corev1.Pod, rules *Rules) *Scheduling {
 func (s *Scheduling) digest(spec *corev1.PodSpec) Digest {
 	content := make(fingerprint, 0, 256)
 	content.flags(s.Rules != nil, s.NeverPreempts, s.Gang, s.DeviceClaims, s.EphemeralClaims, spec.Resources != nil)
-	content.numbers(s.UnreachableSeconds)
+	content.numbers(s.UnreachableSeconds, s.TerminationSeconds)
 	content.numbers(int64(s.Priority), int64(len(s.Preferred)), int64(len(s.HostPorts)), int64(len(spec.Containers)))
 	if s.Rules != nil {
 		content.text(string(s.Rules.Digest[:]))

@@ -25,6 +25,11 @@ type Snapshot struct {
 	Autoscalers []*Autoscaler
 	Owners      map[types.UID]*Owner
 	Namespaces  map[string]*Namespace
+
+	Claims              map[Key]*Claim
+	CSINodes            map[string]*CSINode
+	ControllerRevisions map[Key]*ControllerRevision
+	PriorityClasses     map[string]*PriorityClass
 }
 
 // WorkloadOf finds the workload of a template's pods, and the UID of its object.
@@ -46,6 +51,11 @@ type Store struct {
 	autoscalers map[Key]*Autoscaler
 	owners      map[types.UID]*Owner
 	namespaces  map[string]*Namespace
+
+	claims              map[Key]*Claim
+	csiNodes            map[string]*CSINode
+	controllerRevisions map[Key]*ControllerRevision
+	priorityClasses     map[string]*PriorityClass
 }
 
 // NewStore returns an empty Store.
@@ -53,6 +63,8 @@ func NewStore() *Store {
 	return &Store{
 		nodes: map[string]*Node{}, pods: map[string]*btree.BTree[*Pod]{}, budgets: map[Key]*Budget{}, volumes: map[string]*Volume{},
 		autoscalers: map[Key]*Autoscaler{}, owners: map[types.UID]*Owner{}, namespaces: map[string]*Namespace{},
+		claims: map[Key]*Claim{}, csiNodes: map[string]*CSINode{},
+		controllerRevisions: map[Key]*ControllerRevision{}, priorityClasses: map[string]*PriorityClass{},
 	}
 }
 
@@ -118,6 +130,8 @@ func (s *Store) Snapshot() *Snapshot {
 	return &Snapshot{
 		Nodes: values(s.nodes), Pods: s.allPods(), Budgets: values(s.budgets), Volumes: values(s.volumes),
 		Autoscalers: values(s.autoscalers), Owners: maps.Clone(s.owners), Namespaces: maps.Clone(s.namespaces),
+		Claims: maps.Clone(s.claims), CSINodes: maps.Clone(s.csiNodes),
+		ControllerRevisions: maps.Clone(s.controllerRevisions), PriorityClasses: maps.Clone(s.priorityClasses),
 	}
 }
 
@@ -173,3 +187,12 @@ func (o *Owner) put(s *Store)         { s.owners[o.UID] = o }
 func (o *Owner) remove(s *Store)      { delete(s.owners, o.UID) }
 func (n *Namespace) put(s *Store)     { s.namespaces[n.Name] = n }
 func (n *Namespace) remove(s *Store)  { delete(s.namespaces, n.Name) }
+
+func (c *Claim) put(s *Store)                 { s.claims[c.Key] = c }
+func (c *Claim) remove(s *Store)              { delete(s.claims, c.Key) }
+func (n *CSINode) put(s *Store)               { s.csiNodes[n.Name] = n }
+func (n *CSINode) remove(s *Store)            { delete(s.csiNodes, n.Name) }
+func (r *ControllerRevision) put(s *Store)    { s.controllerRevisions[r.Key] = r }
+func (r *ControllerRevision) remove(s *Store) { delete(s.controllerRevisions, r.Key) }
+func (p *PriorityClass) put(s *Store)         { s.priorityClasses[p.Name] = p }
+func (p *PriorityClass) remove(s *Store)      { delete(s.priorityClasses, p.Name) }

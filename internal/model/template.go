@@ -29,6 +29,8 @@ type Template struct {
 	Apart bool
 	// Affinity and AntiAffinity are the pod affinity terms, required and preferred.
 	Affinity, AntiAffinity []AffinityTerm
+	// Admitted is the pods' spec as the API server took it, less their node and volumes. It is empty for pods that never move.
+	Admitted PodTemplate
 }
 
 // Fargate runs each of its pods on a node of its own, whose taint the pod need not tolerate.
@@ -96,6 +98,11 @@ func (c *Converter) template(o *corev1.Pod) *Template {
 			built.Spread = append(built.Spread, constraint(spec, o.Labels))
 		}
 		built.fillJudged()
+		if rules != nil {
+			admitted := corev1.PodTemplateSpec{Spec: o.Spec}
+			admitted.Spec.NodeName, admitted.Spec.Volumes, admitted.Spec.SchedulingGates = "", nil, nil
+			built.Admitted = NewPodTemplate(&admitted)
+		}
 		return &built
 	})
 }

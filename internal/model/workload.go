@@ -5,9 +5,12 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
@@ -43,10 +46,12 @@ type Owner struct {
 	Mute, MinReady string
 	// Replicas is how many pods its workload wants, or 0 when that is not known.
 	Replicas int
-	// Parallel says that a StatefulSet makes its pods without waiting for the earlier ones.
-	Parallel bool
+	// Template is that of a ReplicaSet with no controller. Only such a one's can have changed since its pods were made.
+	Template PodTemplate
+	// AwaitsFailure says that a Job replaces a pod only once that has failed, and not when its deletion starts.
+	AwaitsFailure bool
 	// Detail is nil for an object of which only the metadata was read.
-	Detail *OwnerDetail
+	Detail *WorkloadSpec
 }
 
 // WantsPods gives the workload of a Deployment or StatefulSet that was read whole and wants a pod or more.
@@ -121,7 +126,7 @@ func (t *Template) Workload(owner *Owner) (Workload, types.UID) {
 	return workload, top.UID
 }
 
-func (c *Converter) owner(meta *metav1.ObjectMeta, detail *OwnerDetail) *Owner {
+func (c *Converter) owner(meta *metav1.ObjectMeta, detail *WorkloadSpec) *Owner {
 	owner := &Owner{
 		UID: meta.UID, Namespace: meta.Namespace, Name: meta.Name,
 		Controller: controller(meta), Labels: c.shareLabels(meta.Labels), Muted: muted(meta),
@@ -131,6 +136,20 @@ func (c *Converter) owner(meta *metav1.ObjectMeta, detail *OwnerDetail) *Owner {
 	if detail != nil {
 		owner.Replicas = detail.Replicas
 	}
+	return owner
+}
+
+func (c *Converter) replicaSet(o *appsv1.ReplicaSet) *Owner {
+	owner := c.owner(&o.ObjectMeta, nil)
+	if owner.Controller.Kind == "" && len(o.Spec.Template.Spec.Containers) > 0 {
+		owner.Template = NewPodTemplate(&o.Spec.Template)
+	}
+	return owner
+}
+
+func (c *Converter) job(o *batchv1.Job) *Owner {
+	owner := c.owner(&o.ObjectMeta, nil)
+	owner.AwaitsFailure = o.Spec.PodFailurePolicy != nil || ptr.Deref(o.Spec.PodReplacementPolicy, "") == batchv1.Failed
 	return owner
 }
 

@@ -1,13 +1,10 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -17,16 +14,12 @@ import (
 type Pace struct{ Surge, Unavailable int }
 
 // PaceOf reads a Deployment's strategy.
-func PaceOf(strategy appsv1.DeploymentStrategy, replicas int) Pace {
-	if strategy.Type == appsv1.RecreateDeploymentStrategyType {
+func PaceOf(strategy model.Strategy, replicas int) Pace {
+	if strategy.Type == model.Recreate {
 		return Pace{Unavailable: replicas}
 	}
-	update := cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
-	pace := Pace{podsIn(update.MaxSurge, replicas, true), podsIn(update.MaxUnavailable, replicas, false)}
-	if pace == (Pace{}) {
-		pace.Unavailable = 1
-	}
-	return pace
+	surge, unavailable := strategy.Pace(replicas)
+	return Pace{surge, unavailable}
 }
 
 // LivePace is the pace of a running workload. Where its strategy is not known, one new pod
@@ -51,11 +44,4 @@ func Harm(w *spread.Workload) string {
 	}
 	return fmt.Sprintf("Its strategy lets a rollout take %d of its %s down at once, which leaves too few for it to work.",
 		lost, terminal.Count(w.Ready, "ready pod"))
-}
-
-// podsIn reads a setting of a rolling update. Argo also takes a whole number in quotes.
-func podsIn(setting *intstr.IntOrString, replicas int, roundUp bool) int {
-	amount := intstr.Parse(cmp.Or(setting, new(intstr.FromString("25%"))).String())
-	pods, _ := intstr.GetScaledValueFromIntOrPercent(&amount, replicas, roundUp)
-	return pods
 }

@@ -30,9 +30,9 @@ var unreadInPod = unread{
 	},
 }
 
-// unreadInContainer leaves its ports, requests and restartPolicy.
+// unreadInContainer leaves its name, ports, requests and restartPolicy.
 var unreadInContainer = unread{
-	1: nil, 2: nil, 3: nil, 4: nil, 5: nil, // name, image, command, args, workingDir
+	2: nil, 3: nil, 4: nil, 5: nil, // image, command, args, workingDir
 	7: nil, 19: nil, // env, envFrom
 	8: {1: nil},     // resources.limits
 	9: nil, 21: nil, // volumeMounts, volumeDevices

@@ -2,11 +2,14 @@ package live
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -22,6 +25,13 @@ func randomPod(seed int64) *corev1.Pod {
 	var pod corev1.Pod
 	randfill.NewWithSeed(seed).NilChance(0.1).NumElements(1, 2).Fill(&pod)
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
+	// The API server requests whatever has only a limit.
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		maps.DeleteFunc(container.Resources.Limits, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
+			_, requested := container.Resources.Requests[name]
+			return !requested
+		})
+	}
 	return &pod
 }
 
@@ -51,7 +61,7 @@ func TestTrimmingDropsTheNamedFieldsAlone(t *testing.T) {
 			for i, c := range containers {
 				c.Resources.Limits = nil
 				containers[i] = corev1.Container{
-					Ports: c.Ports, Resources: c.Resources, ResizePolicy: c.ResizePolicy, Stdin: c.Stdin, StdinOnce: c.StdinOnce, TTY: c.TTY,
+					Name: c.Name, Ports: c.Ports, Resources: c.Resources, ResizePolicy: c.ResizePolicy, Stdin: c.Stdin, StdinOnce: c.StdinOnce, TTY: c.TTY,
 					RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules,
 				}
 			}

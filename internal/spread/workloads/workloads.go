@@ -48,7 +48,7 @@ func CommonLabels(pods []*model.Pod) labels.Set {
 }
 
 // Detail is what is known of the workload's own object, or nil.
-func Detail(w *spread.Workload) *model.OwnerDetail {
+func Detail(w *spread.Workload) *model.WorkloadSpec {
 	if w.Owner == nil {
 		return nil
 	}
