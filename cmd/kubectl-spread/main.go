@@ -61,7 +61,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	source.addFlags(root)
-	root.AddCommand(newLint(source), newReport(source))
+	root.AddCommand(newLint(source), newReport(source), newNextEviction(source))
 	root.AddCommand(newExplain(source), newCheck(source), newWhatif(source), newPlan(source), newDrill(source), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return write(root.Version + "\n") },

@@ -66,6 +66,7 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 			}
 		}
 		if policy == nil {
+			options.Flags = verdictFlags(flags)
 			return printPlan(plan.New(selection, options), out)
 		}
 		review := policy.Review(selection, options)
@@ -77,16 +78,21 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 	return cmd
 }
 
-// selectForPlan reads every namespace if it may, since all pods take room on nodes.
-func (s *source) selectForPlan(ctx context.Context, names []string) (selection *report.Selection, unread []string, err error) {
+// openForPlan reads every namespace if it may, since all pods take room on nodes.
+func (s *source) openForPlan(ctx context.Context, names []string) (v *view, unread []string, err error) {
 	attempt, stop := context.WithCancel(ctx)
-	defer stop()
-	v, err := s.open(attempt, names, reading{everyNamespace: true, quiet: s.file != ""})
+	context.AfterFunc(ctx, stop)
+	v, err = s.open(attempt, names, reading{everyNamespace: true, quiet: s.file != ""})
 	if apierrors.IsForbidden(err) && !s.allNamespaces {
 		stop()
 		unread = append(unread, "Other namespaces may not be read, so nodes may have less room than this plan assumes.")
 		v, err = s.open(ctx, names, reading{})
 	}
+	return v, unread, err
+}
+
+func (s *source) selectForPlan(ctx context.Context, names []string) (selection *report.Selection, unread []string, err error) {
+	v, unread, err := s.openForPlan(ctx, names)
 	if err != nil {
 		return nil, nil, err
 	}

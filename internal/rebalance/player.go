@@ -68,9 +68,16 @@ type Group struct {
 	Workloads []*spread.Workload
 	// Evictable says which of their pods may be evicted.
 	Evictable func(*model.Pod) bool
+	// Constraint is the one to mend, if it is not the first workload's gravest.
+	Constraint *spread.Standing
+	// Steer has moves by hand steered even where they need not be.
+	Steer bool
 }
 
 func (g Group) gravest() *spread.Standing {
+	if g.Constraint != nil {
+		return g.Constraint
+	}
 	return g.Workloads[0].Drifted()[0]
 }
 

@@ -39,7 +39,7 @@ const (
 // until they go, and do not count for spread. It returns nil unless every order mends the skew.
 // An order stalls if a new pod finds no node, or finds one only by preempting.
 func (p *Player) RollOut(w *spread.Workload, change func(*model.Draft)) (first *Rollout, stalls bool) {
-	t := p.newTrial(Group{[]*spread.Workload{w}, func(*model.Pod) bool { return true }})
+	t := p.newTrial(Group{Workloads: []*spread.Workload{w}, Evictable: func(*model.Pod) bool { return true }})
 	old := slices.SortedFunc(maps.Keys(t.evictable), func(a, b *placement.Pod) int { return int(a.ID - b.ID) })
 	template := old[0].Template.Revise(change)
 	for play := range min(max(podsToRoll/p.allPods, 1), mostRollouts) {

@@ -30,13 +30,14 @@ var script = template.Must(template.New("script").Funcs(template.FuncMap{
 }).Parse(scriptText))
 
 // Script writes the steps as a POSIX shell script, for a person to read and run.
-func Script(steps []*Steps) (string, error) {
+// It passes the flags on to the plugin, which it asks before each eviction.
+func Script(steps []*Steps, flags []string) (string, error) {
 	var text strings.Builder
 	err := script.Execute(&text, struct {
 		Steps       []*Steps
-		Steered     bool
+		Flags       []string
 		TaintPrefix string
-	}{steps, slices.ContainsFunc(steps, func(s *Steps) bool { return s.Steered }), taintPrefix})
+	}{steps, flags, taintPrefix})
 	return text.String(), err
 }
 
@@ -45,23 +46,23 @@ func (s *Steps) Namespace() string {
 	return s.Group.Workloads[0].Namespace
 }
 
-// Title names the group's workloads.
-func (s *Steps) Title() string {
-	var names []string
+// Names gives each workload of the group as TYPE/NAME.
+func (s *Steps) Names() (names []string) {
 	for _, w := range s.Group.Workloads {
 		names = append(names, workloads.Name(w.Type, w.Name))
 	}
-	return terminal.Some(names) + " in " + s.Namespace()
+	return names
 }
 
-// Scriptable says whether every name in the steps is one that an API server would accept. A dump can
-// hold any, and the script puts them in addresses, selectors and JSON.
+// Title names the group's workloads.
+func (s *Steps) Title() string {
+	return terminal.Some(s.Names()) + " in " + s.Namespace()
+}
+
+// Scriptable says whether the pods have names that an API server would accept. A dump can hold any.
 func (s *Steps) Scriptable() bool {
-	faults := slices.Concat(validation.IsDNS1123Label(s.Namespace()), validation.IsQualifiedName(s.Constraint.TopologyKey))
+	faults := validation.IsDNS1123Label(s.Namespace())
 	for _, stage := range s.Stages {
-		for domain := range stage.Quotas {
-			faults = append(faults, validation.IsValidLabelValue(domain)...)
-		}
 		for _, pod := range stage.Evict {
 			faults = slices.Concat(faults, validation.IsDNS1123Subdomain(pod.Name), validation.IsDNS1123Subdomain(pod.Node))
 		}
@@ -71,10 +72,10 @@ func (s *Steps) Scriptable() bool {
 
 var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-// knownUID is "-" for a UID that was stripped from a dump, or redacted.
+// knownUID is empty for a UID that was stripped from a dump, or redacted.
 func knownUID(pod *model.Pod) string {
 	if !uuid.MatchString(string(pod.UID)) {
-		return "-"
+		return ""
 	}
 	return string(pod.UID)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,8 +22,8 @@ type Steps struct {
 	Steered bool
 	// From and To spell the counts, as in 12/9/9.
 	From, To string
-	// Pods counts the live pods that the constraint's selector matches, and Ready those that are ready.
-	Pods, Ready int
+	// Replicas and Ready are summed over the group.
+	Replicas, Ready int
 }
 
 // Stage is evictions whose replacements may land anywhere within the quotas.
@@ -31,6 +32,21 @@ type Stage struct {
 	// Quotas says how many more pods each domain may take. One that is not listed may take Default.
 	Quotas  map[string]int
 	Default int
+}
+
+// Unwanted selects the nodes that the first eviction needs tainted. It is empty if there are none.
+func (s *Steps) Unwanted() string {
+	var full []string
+	for domain, pods := range s.Stages[0].Quotas {
+		if pods == 0 {
+			full = append(full, domain)
+		}
+	}
+	if !s.Steered || len(full) == 0 {
+		return ""
+	}
+	slices.Sort(full)
+	return s.Constraint.TopologyKey + " in (" + strings.Join(full, ",") + ")"
 }
 
 // Evictions counts them over all stages.
@@ -66,21 +82,20 @@ type Failure struct {
 	Pod *model.Pod
 }
 
-// ByHand finds the steps for a group. It steers only if it must.
+// ByHand finds the steps for a group. It steers only if it must, or the group asks for it.
 func (p *Player) ByHand(g Group) (*Steps, *Failure) {
 	t := p.newTrial(g)
 	c := t.tallies[0]
-	steps := &Steps{Group: g, Constraint: c.Standing, From: c.layout(), Pods: len(c.pods)}
-	for _, pod := range c.pods {
-		if pod.Ready {
-			steps.Ready++
-		}
+	steps := &Steps{Group: g, Constraint: c.Standing, From: c.layout(), Steered: g.Steer}
+	for _, w := range g.Workloads {
+		steps.Replicas += w.Replicas
+		steps.Ready += w.Ready
 	}
 	if steps.Stages = t.stages(c); steps.Stages == nil {
 		return nil, &Failure{TooFewEvictable: true}
 	}
 	failure := t.rehearse(steps)
-	if failure != nil {
+	if failure != nil && !steps.Steered {
 		steps.Steered = true
 		failure = t.rehearse(steps)
 	}
@@ -226,7 +241,8 @@ func (t *trial) follow(steps *Steps) *Failure {
 	return nil
 }
 
-// land fails if any node that the scheduler might pick is in the wrong domain.
+// land fails if any node that the scheduler might pick is in the wrong domain. So a steered pod always
+// has room on a node without the taint, and Karpenter, which takes the taint as hard, is never needed.
 func (t *trial) land(pod *placement.Pod, q *quotas, steered bool) (int, placement.Refusal) {
 	t.Fork()
 	defer t.Revert()

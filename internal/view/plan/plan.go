@@ -51,6 +51,8 @@ type Options struct {
 	EvictLocalStorage bool
 	// Unread says what could not be read, and so what the verdicts may have missed.
 	Unread []string
+	// Flags are those of the command line that bear on a verdict. The script passes them on to its checks.
+	Flags []string
 	// Now is when timed annotations are read; time.Now() by default.
 	Now time.Time
 }
@@ -67,6 +69,7 @@ type Plan struct {
 	budgets []manifest.Budget
 	policy  policyBody
 	steps   []*rebalance.Steps
+	flags   []string
 	// leftOut names the workloads in outage or at risk that have no verdict.
 	leftOut []string
 }
@@ -123,6 +126,7 @@ type planner struct {
 func New(s *report.Selection, options Options) *Plan {
 	p := newPlanner(s, options)
 	plan := p.verdicts()
+	plan.flags = options.Flags
 	p.offerLastingFixes(plan)
 	p.writeBudgets(plan)
 	p.estimate(plan)

@@ -15,7 +15,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/rebalance"
-	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -48,7 +47,7 @@ func groupsOf(candidates []*Workload, chosen func(*Workload) bool) [][]*Workload
 }
 
 func groupOf(members []*Workload, evictable func(*model.Pod) bool) rebalance.Group {
-	group := rebalance.Group{Evictable: evictable}
+	group := rebalance.Group{Evictable: evictable, Constraint: members[0].drifted[0]}
 	for _, w := range members {
 		group.Workloads = append(group.Workloads, w.subject)
 	}
@@ -57,11 +56,9 @@ func groupOf(members []*Workload, evictable func(*model.Pod) bool) rebalance.Gro
 
 // playSteps finds the evictions by hand. The worst workload has the first claim on the room that they share.
 func (p planner) playSteps(plan *Plan) {
-	evictable := func(pod *model.Pod) bool {
-		return pod.Ready && len(pod.Claims) == 0 && (!pod.Detail.LocalStorage || p.options.EvictLocalStorage)
-	}
-	for _, members := range groupsOf(plan.Workloads, p.safeByHand) {
-		steps, failure := p.player.ByHand(groupOf(members, evictable))
+	safe := func(w *Workload) bool { return len(p.againstEviction(w)) == 0 }
+	for _, members := range groupsOf(plan.Workloads, safe) {
+		steps, failure := p.player.ByHand(groupOf(members, p.evictableByHand))
 		scripted := steps != nil && steps.Scriptable()
 		if scripted {
 			plan.steps = append(plan.steps, steps)
@@ -78,38 +75,50 @@ func (p planner) playSteps(plan *Plan) {
 	}
 }
 
+func (p planner) evictableByHand(pod *model.Pod) bool {
+	return pod.Ready && len(pod.Claims) == 0 && (!pod.Detail.LocalStorage || p.options.EvictLocalStorage)
+}
+
 // onlyTheDescheduler are the reasons that concern a standing policy, and not a person who evicts one pod at a time.
-// A missing budget and too few replicas are weighed again by safeByHand.
+// A missing budget and too few replicas are weighed again by againstEviction.
 var onlyTheDescheduler = []string{
 	"hpa_at_minimum", "all_pods_skipped", "no_selector", "shared_constraint", "too_few_replicas", "stateful", "below_minimum",
 	catalog.PDBRoundsUp.Name, catalog.PDBMissing.Name,
 }
 
-// safeByHand says whether a budget or spare replicas let one pod at a time go.
-func (p planner) safeByHand(candidate *Workload) bool {
+// againstEviction says why not even one pod at a time may go. It is empty if a budget or spare replicas allow that.
+func (p planner) againstEviction(candidate *Workload) []Reason {
 	w := candidate.subject
-	forbids := func(reason Reason) bool {
+	reasons := slices.DeleteFunc(slices.Clone(candidate.obstacles), func(reason Reason) bool {
 		if reason.Code == string(catalog.SkewDomainDown) {
-			return !remedy.OthersCanEvenOut(candidate.drifted[0])
+			return remedy.OthersCanEvenOut(candidate.drifted[0])
 		}
-		return !slices.Contains(onlyTheDescheduler, reason.Code)
+		return slices.Contains(onlyTheDescheduler, reason.Code) && (reason.Code != "stateful" || !isStatefulSet(w))
+	})
+	for _, m := range w.Minimums {
+		if m.Ready <= m.Pods {
+			reasons = append(reasons, reasonf("below_minimum", "Its declared minimum is %d, with %d ready.", m.Pods, m.Ready))
+		}
 	}
-	lastSpare := func(m *spread.Minimum) bool { return m.Ready <= m.Pods }
-	if slices.ContainsFunc(candidate.obstacles, forbids) || isStatefulSet(w) || slices.ContainsFunc(w.Minimums, lastSpare) {
-		return false
+	mustStay := 1
+	switch {
+	case unguarded(w) == 0:
+		if allowed(w) <= 0 && !slices.Contains(reasons, closedBudgetReason) {
+			reasons = append(reasons, closedBudgetReason)
+		}
+	case !manifest.Scales(w):
+		// Only a budget can say that an operator's pods are spare.
+		reasons = append(reasons, noBudgetReason)
+	default:
+		mustStay = fewestReplicas - 1
+		if hpa := p.Autoscalers.Of(w.Workload); hpa != nil {
+			mustStay = max(mustStay, hpa.Min)
+		}
 	}
-	if unguarded(w) == 0 {
-		return allowed(w) > 0 && w.Ready >= 2
+	if w.Ready <= mustStay {
+		reasons = append(reasons, reasonf("no_spare", "It has %s, and %d must stay.", terminal.Count(w.Ready, "ready pod"), mustStay))
 	}
-	// Only a budget can say that an operator's pods are spare.
-	if !manifest.Scales(w) {
-		return false
-	}
-	needed := fewestReplicas - 1
-	if hpa := p.Autoscalers.Of(w.Workload); hpa != nil {
-		needed = max(needed, hpa.Min)
-	}
-	return w.Ready > needed
+	return reasons
 }
 
 // playDescheduler keeps in the policy only what the descheduler would really mend.
@@ -188,7 +197,7 @@ func requestsText(pod *model.Pod) string {
 
 // Steps is a shell script that makes the moves by hand, for a person to read and run.
 func (p *Plan) Steps() (string, error) {
-	return rebalance.Script(p.steps)
+	return rebalance.Script(p.steps, p.flags)
 }
 
 // HasSteps says whether that script moves any pod.

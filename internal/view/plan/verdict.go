@@ -23,8 +23,9 @@ const (
 )
 
 var (
-	batchReason    = Reason{"batch", "Its pods run to completion, and an eviction would throw their work away."}
-	noBudgetReason = Reason{catalog.PDBMissing.Name, "No PodDisruptionBudget limits how many of its pods go at once."}
+	batchReason        = Reason{"batch", "Its pods run to completion, and an eviction would throw their work away."}
+	noBudgetReason     = Reason{catalog.PDBMissing.Name, "No PodDisruptionBudget limits how many of its pods go at once."}
+	closedBudgetReason = Reason{"pdb_allows_nothing", "Its PodDisruptionBudget allows no eviction now."}
 )
 
 // judge gives the verdict as far as it can be told without playing the moves.
@@ -145,7 +146,7 @@ func (p planner) budgetObstacles(w *spread.Workload) (reasons []Reason) {
 		}
 	}
 	if len(reasons) == 0 && allowed(w) == 0 {
-		reasons = append(reasons, reasonf("pdb_allows_nothing", "Its PodDisruptionBudget allows no eviction now."))
+		reasons = append(reasons, closedBudgetReason)
 	}
 	if bare := unguarded(w); bare > 0 {
 		reasons = append(reasons, reasonf(catalog.PDBMissing.Name, "No PodDisruptionBudget selects %d of its pods. Widen the selector.", bare))

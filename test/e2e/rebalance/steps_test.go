@@ -20,16 +20,24 @@ import (
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
-// startScript runs a script as from a terminal: in a process group, with kubectl on the path.
+// startScript runs a script as from a terminal: in a process group, with kubectl and the plugin on the path.
 func startScript(t *testing.T, cluster *lab.Cluster, script string, env ...string) *lab.Process {
-	kubectl := cluster.KubectlCommand()
+	kubectl, plugin := cluster.KubectlCommand(), lab.Build(t, "kubectl-spread")
 	cmd := exec.Command("sh", lab.WriteFile(t, "steps.sh", script))
-	cmd.Env = slices.Concat(kubectl.Env, env, []string{"PATH=" + filepath.Dir(kubectl.Path) + ":" + os.Getenv("PATH")})
+	cmd.Env = slices.Concat(kubectl.Env, []string{"PATH=" + filepath.Dir(plugin) + ":" + filepath.Dir(kubectl.Path) + ":" + os.Getenv("PATH")}, env)
 	// In the background or under nohup these are ignored, and a child would inherit that unless they are caught.
 	caught := make(chan os.Signal, 1)
 	signal.Notify(caught, syscall.SIGINT, syscall.SIGHUP)
 	defer signal.Stop(caught)
 	return lab.StartCommand(t, cmd)
+}
+
+// kubectlWith gives a PATH on which kubectl runs a shell command before each eviction. In it, $real is kubectl itself.
+func kubectlWith(t *testing.T, cluster *lab.Cluster, command string) string {
+	wrapper := lab.WriteFile(t, "kubectl", fmt.Sprintf("#!/bin/sh\nreal=%s\ncase $* in *' create --raw '*) %s ;; esac\nexec $real \"$@\"\n",
+		cluster.KubectlCommand().Path, command))
+	lab.Must(t, os.Chmod(wrapper, 0o700))
+	return "PATH=" + filepath.Dir(wrapper) + ":" + filepath.Dir(lab.Build(t, "kubectl-spread")) + ":" + os.Getenv("PATH")
 }
 
 func stops(t *testing.T, script *lab.Process, reason string) {
@@ -85,16 +93,9 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 
 	t.Run("the script touches nothing in another cluster with the same names", func(t *testing.T) {
 		cluster := cluster.For(t)
-		script := regexp.MustCompile(`(?m) [0-9a-f]{8}(-[0-9a-f-]{27})$`).ReplaceAllString(stepsFor(t, interrupted), " 00000000$1")
-		stops(t, startScript(t, cluster, script), "It is another cluster")
+		script := regexp.MustCompile(`,[0-9a-f]{8}(-[0-9a-f-]{27})`).ReplaceAllString(stepsFor(t, interrupted), ",00000000$1")
+		stops(t, startScript(t, cluster, script), "This is another cluster")
 		lab.Must(t, lab.Equal("evictions", interrupted.evictions(cluster), 0))
-	})
-
-	t.Run("the script stops at a replacement that lands in the wrong place", func(t *testing.T) {
-		cluster := cluster.For(t)
-		stops(t, startScript(t, cluster, strings.Replace(stepsFor(t, interrupted), "steer=yes\n", "steer=no\n", 1)), "which needs no pod")
-		lab.Must(t, lab.Equal("evictions", interrupted.evictions(cluster), 1))
-		cluster.Settle()
 	})
 
 	t.Run("every way out removes its own taints and no other", func(t *testing.T) {
@@ -102,11 +103,10 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 		const anothers = "spread-exporter/steer-1-1"
 		own, script := "site="+interrupted.name, stepsFor(t, interrupted)
 		cluster.Kubectl("taint", "node", interrupted.node(0, 0), anothers+":PreferNoSchedule")
-		// With the budget closed the script waits, its taints in place.
-		cluster.Kubectl("-n", interrupted.name, "patch", "pdb", "web", "-p", `{"spec":{"maxUnavailable":0}}`)
-		cluster.Settle()
+		// With every eviction refused the script waits, its taints in place.
+		refusing := kubectlWith(t, cluster, `echo "Error from server (TooManyRequests)" >&2; exit 1`)
 		for _, ending := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-			running := startScript(t, cluster, script)
+			running := startScript(t, cluster, script, refusing)
 			running.Await("the nodes are tainted", func() error { return lab.Equal("tainted", len(taints(t, cluster, own)) > 1, true) })
 			lab.Must(t, syscall.Kill(-running.PID(), ending))
 			lab.Must(t, errors.Join(
@@ -114,7 +114,7 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 				lab.Equal("taints after "+ending.String(), taints(t, cluster, own), []string{anothers}),
 			))
 		}
-		stops(t, startScript(t, cluster, script, "PATIENCE=0"), "for the budget")
+		stops(t, startScript(t, cluster, script, refusing, "PATIENCE=0"), "Waited 0s")
 		lab.Must(t, lab.Equal("taints after giving up", taints(t, cluster, own), []string{anothers}))
 	})
 
