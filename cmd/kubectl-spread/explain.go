@@ -32,6 +32,7 @@ func newExplain(source *source) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		selection.Partial = v.filter.Namespace != ""
 		workloads := selection.Result.Workloads
 		if len(workloads) == 0 {
 			return fmt.Errorf("%s wants pods and has none, so there is no placement to explain; see its Events", name)

@@ -102,6 +102,7 @@ func (s *source) selectForPlan(ctx context.Context, names []string) (selection *
 	if len(selection.Result.Workloads) == 0 {
 		return nil, nil, fmt.Errorf("no workloads with pods found %s", v.where())
 	}
+	selection.Partial = len(unread) > 0
 	_, denied := v.troubles()
 	for _, resource := range denied {
 		unread = append(unread, fmt.Sprintf("The %s may not be read, so no verdict takes them into account.", resource))

@@ -78,7 +78,7 @@ var (
 		Name: "off_limits_domain", Ineffective: true,
 		Summary: "A hard constraint counts a domain that the pods cannot use",
 		Meaning: "A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0.",
-		Fix:     "Add suitable nodes in that domain, or keep the scheduler from counting it. The second helps only if minDomains domains remain.",
+		Fix:     "Add suitable nodes in that domain, or keep the scheduler from counting it. The second helps only if minDomains domains remain. " + KarpenterCondition,
 	})
 	NoMatchingNode = finding(Finding{
 		Name: "no_matching_node", Ineffective: true,

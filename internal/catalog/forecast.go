@@ -134,13 +134,26 @@ func (o Obstacle) Remedy() string {
 	return obstacleRemedies[o]
 }
 
+// The labels of Karpenter's nodes, today's and the older one.
+const (
+	KarpenterPoolLabel        = "karpenter.sh/nodepool"
+	KarpenterProvisionerLabel = "karpenter.sh/provisioner-name"
+)
+
+const (
+	// KarpenterAddsNoNode is why a hard zone constraint is withheld on Karpenter's nodes.
+	KarpenterAddsNoNode = "Under a hard zone constraint, Karpenter adds no node while a zone is dead."
+	// KarpenterCondition goes with advice that is given with no cluster to try it on.
+	KarpenterCondition = "On Karpenter's nodes, a zone constraint should be hard only if the workload recovers from every zone's loss with no new node."
+)
+
 // UnnamedPool is the pool of the nodes that carry no pool label.
 const UnnamedPool = "unnamed"
 
 // PoolLabels are the node labels that name a pool, in the order in which they are tried.
 func PoolLabels() []string {
 	return []string{
-		"karpenter.sh/nodepool", "karpenter.sh/provisioner-name",
+		KarpenterPoolLabel, KarpenterProvisionerLabel,
 		"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
 		"cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "agentpool",
 		"kops.k8s.io/instancegroup", "worker.gardener.cloud/pool", "doks.digitalocean.com/node-pool",

@@ -61,11 +61,14 @@ func (w *Workload) moved() int {
 }
 
 func (f *Forecaster) tryFixes(outcome *Outcome, workloads []*Workload, untried map[*Workload][]*Fix) {
-	var changes []Change
+	var changes, keptHard []Change
 	for _, w := range workloads {
 		changes = append(changes, Change{w.Workload, untried[w][0].revise})
+		if f.keepsZonesHard(untried[w][0]) && OnKarpenter(f.state.Nodes, w.Subject) {
+			keptHard = append(keptHard, changes[len(changes)-1])
+		}
 	}
-	played := f.Play(outcome.Scenario, changes...).Workloads[:f.judged]
+	played, withheld := f.Play(outcome.Scenario, changes...).Workloads[:f.judged], f.WithheldOnKarpenter(keptHard...)
 	for _, w := range workloads {
 		fix, toBeat := untried[w][0], w
 		untried[w] = untried[w][1:]
@@ -75,10 +78,13 @@ func (f *Forecaster) tryFixes(outcome *Outcome, workloads []*Workload, untried m
 		i, _ := slices.BinarySearchFunc(played, w.Workload, func(other *Workload, name model.Workload) int {
 			return other.Compare(name)
 		})
-		if fix.Played = played[i]; fix.Played.beats(toBeat) {
+		if fix.Played = played[i]; fix.Played.beats(toBeat) && withheld[w.Workload] == "" {
 			w.Fix = fix
 		}
 		for i, obstacle := range w.Obstacles {
+			if withheld[w.Workload] != "" && obstacle.Code == fix.Obstacle && !strings.HasSuffix(obstacle.Sentence, staysHardWithheld) {
+				w.Obstacles[i].Sentence += staysHardWithheld
+			}
 			if w.Fix == nil && len(untried[w]) == 0 && obstacle.Refusal.Filter == placement.TopologySpread {
 				w.Obstacles[i].Remedy = catalog.RemedyNotTheConstraint
 			}

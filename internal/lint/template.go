@@ -119,9 +119,9 @@ func (l *linter) judgeFailover(w *workload, pod *model.Pod, c model.Constraint, 
 	withoutMinimum.MinDomains = 0
 	switch {
 	case !refusesReplacements(pod, honoring, w.most, zones):
-		f.fix = "Set nodeTaintsPolicy: Honor, or whenUnsatisfiable: ScheduleAnyway."
+		f.fix = "Set nodeTaintsPolicy: Honor, or whenUnsatisfiable: ScheduleAnyway. " + catalog.KarpenterCondition
 	case !refusesReplacements(pod, withoutMinimum, w.most, zones):
-		f.fix = "Remove minDomains, with nodeTaintsPolicy: Honor. Or remove it and set whenUnsatisfiable: ScheduleAnyway."
+		f.fix = "Remove minDomains, with nodeTaintsPolicy: Honor. Or remove it and set whenUnsatisfiable: ScheduleAnyway. " + catalog.KarpenterCondition
 	case c.MinDomains > 0:
 		f.fix = "Remove minDomains, and set whenUnsatisfiable: ScheduleAnyway."
 	}

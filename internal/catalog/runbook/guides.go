@@ -1,5 +1,7 @@
 package runbook
 
+import "github.com/spread-exporter/spread-exporter/internal/catalog"
+
 // Guide is advice that several runbooks link to.
 type Guide struct {
 	Anchor, Title     string
@@ -24,6 +26,8 @@ func Guides() []Guide {
 				"A soft constraint (`ScheduleAnyway`) keeps pods running when a zone is lost, and leaves them skewed when it " +
 					"returns. A hard one (`DoNotSchedule`) leaves them Pending instead. Prefer soft, with these alerts and a " +
 					"rebalance. Choose hard where a replica in the wrong zone is worse than a missing one, as in a quorum.",
+				catalog.KarpenterCondition + " " + catalog.KarpenterAddsNoNode + " `nodeTaintsPolicy: Honor` does not change that. " +
+					"`kubectl spread whatif` shows what recovers with no new node.",
 			},
 		},
 		{

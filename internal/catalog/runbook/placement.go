@@ -76,7 +76,7 @@ var aboutPlacement = []Runbook{
 			"in each of the others. `spread_constraint_scheduler_skew` is the skew that it sees.",
 		Fix: "Add capacity in the emptiest domain, or bring its nodes back. " +
 			"[`ScheduleAnyway`](#soft-or-hard-constraints) lets the pods run wherever there is room. " +
-			"`nodeTaintsPolicy: Honor` helps only for tainted nodes, and only if `minDomains` domains remain.",
+			"`nodeTaintsPolicy: Honor` helps only for tainted nodes, and only if `minDomains` domains remain. " + catalog.KarpenterCondition,
 		Undo: "Restore the constraint once the capacity is back.",
 	},
 	{
@@ -88,7 +88,7 @@ var aboutPlacement = []Runbook{
 		Check: "Look up the `finding` label in the [table of findings](metrics.md#findings), and compare the constraint " +
 			"with the labels of the pods and nodes.",
 		Fix: "Make the change that the description names. A hard constraint that starts to work can leave pods Pending, " +
-			"so watch the rollout.",
+			"so watch the rollout. " + catalog.KarpenterCondition,
 		Undo: "Restore the former pod template; `kubectl label node NAME KEY-` removes a label.",
 	},
 }

@@ -22,16 +22,17 @@ const someRevisions = "It concerns only some of its pods, such as those of anoth
 // edit changes the constraints for which mend returns true.
 func (c Case) edit(mend func(*spread.Standing, *manifest.Constraint) bool) Remedy {
 	var spec manifest.PodSpec
+	var keys []string
 	for _, s := range c.Constraints {
 		change := manifest.Constraint{TopologyKey: s.TopologyKey, WhenUnsatisfiable: s.WhenUnsatisfiable(), MaxSkew: s.MaxSkew}
 		if mend(s, &change) {
-			spec.Constraints = append(spec.Constraints, change)
+			spec.Constraints, keys = append(spec.Constraints, change), append(keys, s.TopologyKey)
 		}
 	}
 	if len(spec.Constraints) == 0 {
 		return Remedy{Where: someRevisions}
 	}
-	return Remedy{Where: "Set in " + c.PodSpec() + ":", Change: spec}
+	return Remedy{Where: "Set in " + c.PodSpec() + ":", Change: spec, editedKeys: keys}
 }
 
 func (c Case) correctSelector(own *metav1.LabelSelector) Remedy {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -27,7 +28,10 @@ func (c Case) Unblock(message string) string {
 	const rule = "A DoNotSchedule constraint admits a pod only where that keeps the skew within maxSkew. "
 	var advice []string
 	for _, s := range c.Constraints {
-		if obstacle := c.obstacle(s); s.Hard && obstacle != "" {
+		if !s.Hard {
+			continue
+		}
+		if obstacle := c.obstacle(s); obstacle != "" {
 			advice = append(advice, obstacle)
 		}
 	}
@@ -51,8 +55,11 @@ func (c Case) obstacle(s *spread.Standing) string {
 	case s.SchedulerDown > 0 && (minDomainsWouldBlock(s) || s.HonorTaints || c.Has(catalog.VolumeUnreachable)):
 		return "Bring back the nodes of " + downDomains(s) + ", which holds the others back."
 	case s.SchedulerDown > 0:
-		return "The scheduler still counts " + downDomains(s) + ", which takes no pod and so holds the others back. " +
-			"Bring its nodes back, or set nodeTaintsPolicy: Honor to leave it out."
+		advice := "set nodeTaintsPolicy: Honor to leave it out."
+		if why := c.withheld(s.TopologyKey, manifest.Constraint{TopologyKey: s.TopologyKey, NodeTaintsPolicy: "Honor"}); why != "" {
+			advice = "set whenUnsatisfiable: ScheduleAnyway, with no minDomains. " + why
+		}
+		return "The scheduler still counts " + downDomains(s) + ", which takes no pod and so holds the others back. Bring its nodes back, or " + advice
 	case s.OffLimits > 0:
 		return "The scheduler counts a domain that the pods cannot use: see " + catalog.OffLimitsDomain.Name + "."
 	}

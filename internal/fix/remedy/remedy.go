@@ -12,6 +12,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/rollout"
@@ -29,6 +30,8 @@ type Remedy struct {
 	Change any
 	// inTemplate is for Advice that asks in words for a change to the pod template.
 	inTemplate bool
+	// editedKeys has the present topology key of each constraint that Change edits.
+	editedKeys []string
 }
 
 func editTemplate(advice string) Remedy {
@@ -41,11 +44,16 @@ type Advisor struct {
 	Index *workloads.Index
 	// Autoscalers is nil when they were not read.
 	Autoscalers workloads.Autoscalers
+	// Partial says that some pods may be out of sight, so that nothing is known of room.
+	Partial bool
 
 	snapshot *model.Snapshot
+	options  spread.Options
 	zones    *placement.Zones
 	notes    []catalog.Note
 	volumes  map[model.Key]*model.Volume
+	// forecaster is made when advice first needs it.
+	forecaster *forecast.Forecaster
 }
 
 // NewAdvisor takes a snapshot, with the options and the result of its analysis.
@@ -53,7 +61,7 @@ func NewAdvisor(snapshot *model.Snapshot, options spread.Options, result *spread
 	a := &Advisor{
 		Nodes: placement.NewNodes(snapshot.Nodes, options.PassingTaints), Index: workloads.NewIndex(snapshot),
 		Autoscalers: workloads.NewAutoscalers(snapshot),
-		snapshot:    snapshot, notes: result.Notes, volumes: map[model.Key]*model.Volume{},
+		snapshot:    snapshot, options: options, notes: result.Notes, volumes: map[model.Key]*model.Volume{},
 	}
 	a.zones = a.Nodes.Zones(result.ZoneLabel)
 	for _, volume := range snapshot.Volumes {
@@ -75,7 +83,7 @@ func (a *Advisor) For(w *spread.Workload) Case {
 
 // Mend gives the remedy for one of the workload's findings.
 func (c Case) Mend(finding *catalog.Finding) Remedy {
-	r := c.fitted(finding)
+	r := c.softened(c.fitted(finding))
 	r.Advice = cmp.Or(r.Advice, finding.Fix)
 	if _, ofPods := r.Change.(manifest.PodSpec); ofPods || r.inTemplate {
 		r.Advice = strings.TrimSpace(r.Advice + " " + rollout.Harm(c.Workload))

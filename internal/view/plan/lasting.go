@@ -61,19 +61,25 @@ func (p planner) offerLastingFixes(plan *Plan) {
 			// A struct of strings always encodes.
 			text, _ := terminal.YAML(hardening{string(corev1.DoNotSchedule), "Honor", []string{w.subject.Pods[0].RevisionLabel()}})
 			w.LastingFix = &LastingFix{Change: text, To: played.Layout}
-			offers = append(offers, offer{w.LastingFix, change, played.Nodes})
-			if detail := workloads.Detail(w.subject); detail != nil && detail.Held {
-				w.Warnings = append(w.Warnings, reasonf("paused", "It is paused, so the lasting fix rolls out only once it is resumed."))
-			}
+			offers = append(offers, offer{w, change, played.Nodes})
 		}
 	}
 	p.priceAll(offers)
+	for _, o := range offers {
+		if detail := workloads.Detail(o.subject); o.LastingFix != nil && detail != nil && detail.Held {
+			o.Warnings = append(o.Warnings, reasonf("paused", "It is paused, so the lasting fix rolls out only once it is resumed."))
+		}
+	}
+}
+
+func (w *Workload) withhold(code, why string) {
+	w.LastingFix, w.Warnings = nil, append(w.Warnings, reasonf(code, "No lasting fix is offered. %s", why))
 }
 
 // rollOut returns nil if the change does not mend the workload, and warns if that is the rollout's fault.
 func (p planner) rollOut(w *Workload, change forecast.Change) *rebalance.Rollout {
 	withhold := func(code, why string) *rebalance.Rollout {
-		w.Warnings = append(w.Warnings, reasonf(code, "No lasting fix is offered. %s", why))
+		w.withhold(code, why)
 		return nil
 	}
 	if harm := rollout.Harm(w.subject); harm != "" {

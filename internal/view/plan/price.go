@@ -17,7 +17,7 @@ func (f *LastingFix) cost() int {
 
 // offer is a lasting fix that has yet to be priced.
 type offer struct {
-	fix    *LastingFix
+	*Workload
 	change forecast.Change
 	// nodes are where its rollout leaves the pods.
 	nodes map[*model.Pod]string
@@ -40,13 +40,44 @@ func (p planner) priceAll(offers []offer) {
 	}
 	today := p.loseEachZone(p.Snapshot, nil)
 	for batch := range slices.Chunk(offers, atOnce) {
-		p.price(batch, today)
+		if batch = p.safeOnKarpenter(batch); len(batch) > 0 {
+			p.price(batch, today)
+		}
 	}
 }
 
-func withPodsMoved(snapshot *model.Snapshot, nodes map[*model.Pod]string) *model.Snapshot {
-	changed := *snapshot
-	changed.Pods = slices.Clone(snapshot.Pods)
+// safeOnKarpenter withdraws the offers that would make an outage worse there, and returns the others.
+func (p planner) safeOnKarpenter(offers []offer) []offer {
+	if !slices.ContainsFunc(offers, func(o offer) bool { return forecast.OnKarpenter(p.Nodes, o.subject) }) {
+		return offers
+	}
+	snapshot, changes := p.rolledOut(offers)
+	options := forecast.Options{ImpactOnly: p.Selection.Partial || forecast.SeemsPartial(snapshot)}
+	withheld := forecast.New(snapshot, spread.Analyze(snapshot, p.Options), options).WithheldOnKarpenter(changes...)
+	if len(withheld) == 0 {
+		return offers
+	}
+	var kept []offer
+	for _, o := range offers {
+		if why := withheld[o.change.Workload]; why != "" {
+			o.withhold("karpenter_adds_no_node", why)
+		} else {
+			kept = append(kept, o)
+		}
+	}
+	// The workloads that stay soft take room that they would not have taken, so the others are tried again.
+	return p.safeOnKarpenter(kept)
+}
+
+// rolledOut gives the offers' changes, and the cluster as their rollouts leave it.
+func (p planner) rolledOut(offers []offer) (_ *model.Snapshot, changes []forecast.Change) {
+	nodes := map[*model.Pod]string{}
+	for _, o := range offers {
+		maps.Copy(nodes, o.nodes)
+		changes = append(changes, o.change)
+	}
+	changed := *p.Snapshot
+	changed.Pods = slices.Clone(changed.Pods)
 	for i, pod := range changed.Pods {
 		if node, moved := nodes[pod]; moved {
 			successor := *pod
@@ -54,7 +85,7 @@ func withPodsMoved(snapshot *model.Snapshot, nodes map[*model.Pod]string) *model
 			changed.Pods[i] = &successor
 		}
 	}
-	return &changed
+	return &changed, changes
 }
 
 // zoneLosses gives what the loss of each zone does to a workload.
@@ -75,23 +106,17 @@ func (p planner) loseEachZone(snapshot *model.Snapshot, changes []forecast.Chang
 
 // price makes the changes, and finds for each the zone whose loss it makes worst, or else the one that leaves fewest pods.
 func (p planner) price(offers []offer, today zoneLosses) {
-	moved := map[*model.Pod]string{}
-	var changes []forecast.Change
-	for _, o := range offers {
-		maps.Copy(moved, o.nodes)
-		changes = append(changes, o.change)
-	}
-	hardened := p.loseEachZone(withPodsMoved(p.Snapshot, moved), changes)
+	hardened := p.loseEachZone(p.rolledOut(offers))
 	for _, o := range offers {
 		name := o.change.Workload
 		for _, zone := range slices.Sorted(maps.Keys(hardened[name])) {
 			with, without := hardened[name][zone], today[name][zone]
-			priced := *o.fix
+			priced := *o.LastingFix
 			priced.Zone, priced.PricedTogether = zone, len(offers) > 1
 			priced.ReadyAfter, priced.ReadyAtWorst = with.ReadyAfter, with.ReadyAtWorst
 			priced.ReadyAfterToday, priced.ReadyAtWorstToday = without.ReadyAfter, without.ReadyAtWorst
-			if o.fix.Zone == "" || cmp.Or(priced.cost()-o.fix.cost(), o.fix.ReadyAfter-priced.ReadyAfter) > 0 {
-				*o.fix = priced
+			if o.LastingFix.Zone == "" || cmp.Or(priced.cost()-o.LastingFix.cost(), o.LastingFix.ReadyAfter-priced.ReadyAfter) > 0 {
+				*o.LastingFix = priced
 			}
 		}
 	}

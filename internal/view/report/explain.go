@@ -99,6 +99,7 @@ func Explain(s *Selection, w *spread.Workload) Explanation {
 	defer s.explaining.Unlock()
 	if s.advisor == nil {
 		s.advisor = remedy.NewAdvisor(s.Snapshot, s.Options, s.Result)
+		s.advisor.Partial = s.Partial
 		if s.AutoscalersUnread {
 			s.advisor.Autoscalers = nil
 		}

@@ -41,6 +41,8 @@ type Selection struct {
 
 	// AutoscalersUnread keeps explanations from saying that a workload has none.
 	AutoscalersUnread bool
+	// Partial says that the snapshot may lack the pods of some namespaces, so that the room on nodes is not known.
+	Partial bool
 
 	// The advisor's indexes take a pass over the cluster, so explanations share them, and take turns.
 	explaining sync.Mutex

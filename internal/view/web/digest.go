@@ -71,6 +71,7 @@ func newDigest(status Status, options Options) *digest {
 	snapshot := cmp.Or(status.Snapshot, &model.Snapshot{})
 	selection := report.Select(snapshot, status.Analysis, status.Result, report.Filter{})
 	selection.AutoscalersUnread = len(snapshot.Autoscalers) == 0
+	selection.Partial = status.Forecast == nil || status.Forecast.ImpactOnly
 	d := &digest{overview: selection.Overview(), byName: map[model.Workload]*entry{}}
 	for i := range d.overview.Workloads {
 		e := &entry{Workload: &d.overview.Workloads[i]}

@@ -65,7 +65,6 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 		stops(t, script, reason)
 		endsWith(t, script, 1, fmt.Sprintf("Incomplete. Mended 0 of 1. Pods evicted: %d. Skipped: deployment/web in %s.", evictions, s.name))
 		lab.Must(t, lab.Equal("evictions", s.evictions(cluster.For(t)), evictions))
-		t.Log(script.Log())
 	}
 
 	t.Run("without a plugin that can read the cluster nothing is evicted", func(t *testing.T) {
@@ -99,7 +98,6 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 			lab.Equal("evictions of the unchanged", unchanged.evictions(cluster), 4),
 			lab.Equal("pods", unchanged.layout(cluster), [3]int{4, 4, 4}),
 		))
-		t.Log(running.Log())
 	})
 
 	t.Run("it has become even", func(t *testing.T) {
@@ -139,10 +137,8 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 	t.Run("a replacement that returns is the last", func(t *testing.T) {
 		cluster := cluster.For(t)
 		// Zone c is closed just while the replacement is placed.
-		path := kubectlWith(t, cluster, `$real cordon returning-c0 </dev/null; sleep 1; $real "$@"; sleep 3; exec $real uncordon returning-c0`)
-		running := startScript(t, cluster, stepsFor(t, returning), path)
-		// The node's taint can outlast the cordon for a moment, which gives another reason.
-		skips(t, returning, running, 1, "Skipped")
+		path := kubectlWith(t, cluster, `$real cordon returning-c0 </dev/null; sleep 1; $real "$@"; sleep 3; $real uncordon returning-c0; exec sleep 2`)
+		skips(t, returning, startScript(t, cluster, stepsFor(t, returning), path), 1, "Pods are not where the plan expects them")
 	})
 
 	t.Run("steering on Karpenter's nodes needs room on the untainted ones", func(t *testing.T) {

@@ -1,0 +1,57 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+)
+
+// OnKarpenter says whether a workload's pods run on Karpenter's nodes, or may.
+func OnKarpenter(nodes *placement.Nodes, w *spread.Workload) bool {
+	karpenters := nodes.WithKey(catalog.KarpenterPoolLabel).Or(nodes.WithKey(catalog.KarpenterProvisionerLabel))
+	return !karpenters.Empty() && slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool {
+		node, known := nodes.Number(pod.Node)
+		return known && karpenters.Has(node) || nodes.Eligibility(pod.Template.Rules).Suited.Meets(karpenters)
+	})
+}
+
+// WithheldOnKarpenter takes changes that set or keep a hard zone constraint, and says why each that must not be offered is
+// withheld. While a zone is dead Karpenter asks for a node only there, so the workload must recover on the nodes that it has.
+func (f *Forecaster) WithheldOnKarpenter(changes ...Change) map[model.Workload]string {
+	changed, withheld := map[model.Workload]bool{}, map[model.Workload]string{}
+	for _, change := range changes {
+		changed[change.Workload] = true
+	}
+	for _, zone := range f.Zones() {
+		if len(withheld) == len(changed) {
+			break
+		}
+		for _, w := range f.Play(Scenario{Zone: zone}, changes...).Workloads {
+			if !changed[w.Workload] || withheld[w.Workload] != "" || w.Subject == nil || !OnKarpenter(f.state.Nodes, w.Subject) {
+				continue
+			}
+			if w.Certainty == catalog.Unknown {
+				withheld[w.Workload] = fmt.Sprintf("%s Whether it would recover from losing %s without one cannot be told.", catalog.KarpenterAddsNoNode, zone)
+			} else if w.ReadyAtWorst < w.Ready {
+				withheld[w.Workload] = fmt.Sprintf("%s Losing %s could leave %d of %d ready until it returns.",
+					catalog.KarpenterAddsNoNode, zone, w.ReadyAtWorst, w.Ready)
+			}
+		}
+	}
+	return withheld
+}
+
+// staysHardWithheld names no figure, so that workloads with one obstacle still share its sentence.
+const staysHardWithheld = " " + catalog.KarpenterAddsNoNode +
+	" No fix that keeps it hard is offered unless the workload then recovers from every zone's loss without one."
+
+// keepsZonesHard says whether a fix mends a zone constraint and leaves it hard.
+func (f *Forecaster) keepsZonesHard(fix *Fix) bool {
+	hard := []catalog.Fix{catalog.FixHonorTaints, catalog.FixMinDomains, catalog.FixHonorAndMinDomains, catalog.FixHonorOnEach}
+	return slices.Contains(hard, fix.Kind) && slices.ContainsFunc(strings.Fields(fix.Key), f.zones.NamedBy)
+}
