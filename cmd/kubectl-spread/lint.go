@@ -21,6 +21,7 @@ type lintRun struct {
 	out             *output
 	against, failOn []string
 	againstCluster  bool
+	stdinName       string
 }
 
 func newLint(source *source) *cobra.Command {
@@ -39,6 +40,7 @@ Exits 1 for a constraint or budget that cannot work or a rollout that cannot fin
 	flags.StringArrayVar(&run.against, "against", nil, "Place the pods on the nodes of this dump; may be repeated")
 	flags.BoolVar(&run.againstCluster, "against-cluster", false, "Place the pods on the nodes of the current cluster")
 	flags.StringSliceVar(&run.failOn, "fail-on", nil, "Rules whose advice fails too, or all")
+	flags.StringVar(&run.stdinName, "stdin-name", objectfile.Stdin, "The file to name in problems of standard input")
 	complete(cmd, "fail-on", ruleNames)
 	// After -f *.yaml, a shell leaves all but the first file as arguments.
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
@@ -69,6 +71,7 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	if err != nil {
 		return err
 	}
+	manifests.NameStdin(r.stdinName)
 	if options.Cluster, err = r.cluster(ctx); err != nil {
 		return err
 	}

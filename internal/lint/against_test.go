@@ -92,8 +92,8 @@ func TestMembersStayWithTheirVolumes(t *testing.T) {
 	claims := []string{
 		"pod-template-hash",
 		"controller-revision-hash",
-		"  selector:",
-		"  volumeClaimTemplates: [{metadata: {name: data}}]\n  selector:",
+		"  template:",
+		"  volumeClaimTemplates: [{metadata: {name: data}}]\n  template:",
 	}
 	result := judge(t, edited("label-key", claims...), c.Store().Snapshot())
 	wantPlacement(t, result, "web replaces 3, places 3 of 3, finishes")

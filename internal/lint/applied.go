@@ -60,11 +60,11 @@ func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapsh
 		name, wants := owner.WantsPods()
 		return wants && replaced[name]
 	})
-	made := map[*model.Pod]bool{}
+	made := map[*model.Pod]*workload{}
 	for w, own := range pods {
 		after.Pods = append(after.Pods, own...)
 		for _, pod := range own {
-			made[pod] = true
+			made[pod] = w
 		}
 		for _, owner := range b.makeOwners(w, len(own)) {
 			after.Owners[owner.UID] = owner
@@ -78,10 +78,18 @@ func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapsh
 		}
 	}
 	indexes := map[string]*placement.SelectorIndex[*model.Pod]{}
-	selected := func(budget *model.Budget) []*model.Pod {
-		return placement.Remember(indexes, budget.Namespace, func() *placement.SelectorIndex[*model.Pod] {
-			return placement.NewSelectorIndex(live[budget.Namespace], func(pod *model.Pod) labels.Set { return pod.Labels.Set })
-		}).Selected(budget.Selector)
+	// Any number of budgets can share a selector.
+	selections := map[[2]string]selection{}
+	selected := func(budget *model.Budget) selection {
+		if budget.Selector == nil {
+			return selection{}
+		}
+		return placement.Remember(selections, [2]string{budget.Namespace, budget.Selector.Text}, func() selection {
+			index := placement.Remember(indexes, budget.Namespace, func() *placement.SelectorIndex[*model.Pod] {
+				return placement.NewSelectorIndex(live[budget.Namespace], func(pod *model.Pod) labels.Set { return pod.Labels.Set })
+			})
+			return newSelection(index.Selected(budget.Selector), made)
+		})
 	}
 
 	after.Budgets = nil
@@ -89,14 +97,16 @@ func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapsh
 	for _, manifest := range l.budgets {
 		written := &policyv1.PodDisruptionBudget{ObjectMeta: manifest.meta, Spec: manifest.spec}
 		budget := b.converter.Convert(written).(*model.Budget)
-		after.Budgets = append(after.Budgets, withStatus(*budget, selected(budget)))
+		covered := selected(budget)
+		manifest.selects, manifest.unsized = manifest.selects || covered.pods > 0, covered.unsized
+		after.Budgets = append(after.Budgets, withStatus(*budget, covered))
 		given[model.Key{Namespace: budget.Namespace, Name: budget.Name}] = true
 	}
 	for _, budget := range b.Budgets {
 		if given[model.Key{Namespace: budget.Namespace, Name: budget.Name}] {
 			continue
 		}
-		if covered := selected(budget); slices.ContainsFunc(covered, func(pod *model.Pod) bool { return made[pod] }) {
+		if covered := selected(budget); covered.made {
 			budget = withStatus(*budget, covered)
 		}
 		after.Budgets = append(after.Budgets, budget)
@@ -104,19 +114,35 @@ func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapsh
 	return &after
 }
 
+// selection sums up the pods under a budget.
+type selection struct {
+	pods int
+	// These say that some pod is made from a manifest, is of an unsized workload, or has an owner with no scale.
+	made, unsized, unscalable bool
+}
+
+func newSelection(pods []*model.Pod, made map[*model.Pod]*workload) selection {
+	s := selection{pods: len(pods)}
+	for _, pod := range pods {
+		if w := made[pod]; w != nil {
+			s.made, s.unsized = true, s.unsized || w.unsized
+		}
+		s.unscalable = s.unscalable || pod.Template.Controller.Kind == "Job" || pod.Template.Controller.Kind == "DaemonSet"
+	}
+	return s
+}
+
 // withStatus gives a budget the status that the disruption controller would, with all its pods healthy.
-func withStatus(budget model.Budget, pods []*model.Pod) *model.Budget {
-	budget.Expected, budget.DesiredHealthy = len(pods), len(pods)
+func withStatus(budget model.Budget, covered selection) *model.Budget {
+	budget.Expected, budget.DesiredHealthy = covered.pods, covered.pods
 	if budget.MaxUnavailable != nil {
-		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(budget.MaxUnavailable, len(pods), true)
-		budget.DesiredHealthy = max(len(pods)-unavailable, 0)
+		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(budget.MaxUnavailable, covered.pods, true)
+		budget.DesiredHealthy = max(covered.pods-unavailable, 0)
 	} else if budget.MinAvailable != nil {
-		budget.DesiredHealthy, _ = intstr.GetScaledValueFromIntOrPercent(budget.MinAvailable, len(pods), true)
+		budget.DesiredHealthy, _ = intstr.GetScaledValueFromIntOrPercent(budget.MinAvailable, covered.pods, true)
 	}
 	needsScale := budget.MaxUnavailable != nil || budget.MinAvailable != nil && budget.MinAvailable.Type == intstr.String
-	budget.SyncFailed = needsScale && slices.ContainsFunc(pods, func(pod *model.Pod) bool {
-		return pod.Template.Controller.Kind == "Job" || pod.Template.Controller.Kind == "DaemonSet"
-	})
+	budget.SyncFailed = needsScale && covered.unscalable
 	budget.Allowed = max(budget.Expected-budget.DesiredHealthy, 0)
 	if budget.SyncFailed {
 		budget.Allowed = 0

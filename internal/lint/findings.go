@@ -1,14 +1,17 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
@@ -78,6 +81,8 @@ func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, w
 	for _, manifest := range l.budgets {
 		budgets[model.Key{Namespace: manifest.meta.Namespace, Name: manifest.meta.Name}] = manifest
 	}
+	// Workloads under the same budgets share one list of those at fault, so each list is gone through once.
+	inCluster := map[**model.Budget]*model.Budget{}
 	for _, judged := range analysis.Workloads {
 		w := workloads[judged.Workload]
 		broken := slices.ContainsFunc(judged.Findings, func(f *catalog.Finding) bool { return f.Ineffective })
@@ -86,8 +91,18 @@ func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, w
 			if !wanted(finding) || broken && !finding.Ineffective && !slices.Contains(decidedByText, finding) {
 				continue
 			}
-			faults := budgetFaults(finding, judged, w, budgets)
-			if w != nil && len(judged.BudgetFaults[finding]) == 0 {
+			var faults []fault
+			if faulty := judged.BudgetFaults[finding]; len(faulty) > 0 {
+				other := placement.Remember(inCluster, &faulty[0], func() (first *model.Budget) {
+					faults, first = budgetFaults(finding, judged, budgets)
+					return first
+				})
+				if other != nil && w != nil {
+					f, _ := budgetFault(finding, judged, other, w.unsized)
+					f.at, f.detail, f.message = w.at("spec", "replicas"), other.Name, f.message+" "+other.Name+" is in the cluster."
+					faults = append(faults, f)
+				}
+			} else if w != nil {
 				faults = w.faults(finding, judged, b)
 			}
 			for _, f := range faults {
@@ -98,32 +113,42 @@ func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, w
 	}
 }
 
-// budgetFaults points at each budget that is among the manifests, or else at the workload, which may be nil.
-func budgetFaults(finding *catalog.Finding, judged *spread.Workload, w *workload, manifests map[model.Key]*budget) []fault {
-	var faults []fault
-	var names []string
+// budgetFaults points at each budget that is among the manifests, and returns the first that is only in the cluster.
+func budgetFaults(finding *catalog.Finding, judged *spread.Workload, manifests map[model.Key]*budget) (faults []fault, other *model.Budget) {
 	for _, b := range judged.BudgetFaults[finding] {
-		names = append(names, b.Name)
+		manifest := manifests[model.Key{Namespace: b.Namespace, Name: b.Name}]
+		if manifest == nil {
+			other = cmp.Or(other, b)
+			continue
+		}
+		f, key := budgetFault(finding, judged, b, manifest.unsized)
+		f.at = manifest.at("spec", key)
+		faults = append(faults, f)
 	}
-	for _, b := range judged.BudgetFaults[finding] {
-		setting, path := "neither minAvailable nor maxUnavailable", "selector"
-		if b.MaxUnavailable != nil {
-			setting, path = "maxUnavailable "+b.MaxUnavailable.String(), "maxUnavailable"
-		} else if b.MinAvailable != nil {
-			setting, path = "minAvailable "+b.MinAvailable.String(), "minAvailable"
+	return faults, other
+}
+
+// budgetFault also gives the key in the budget's spec that is to blame.
+func budgetFault(finding *catalog.Finding, judged *spread.Workload, b *model.Budget, unsized bool) (f fault, key string) {
+	if faulty := judged.BudgetFaults[finding]; finding == catalog.PDBOverlap {
+		names := faulty[0].Name + " and " + faulty[1].Name
+		if len(faulty) > 2 {
+			names = fmt.Sprintf("%s, %s and %d more", faulty[0].Name, faulty[1].Name, len(faulty)-2)
 		}
-		message := fmt.Sprintf(": %s has %s for %s.", b.Name, setting, terminal.Count(b.Expected, "pod"))
-		if finding == catalog.PDBOverlap {
-			message, path = fmt.Sprintf(": %s select the pods of %s.", strings.Join(names, " and "), judged.Name), "selector"
-		}
-		if manifest := manifests[model.Key{Namespace: b.Namespace, Name: b.Name}]; manifest != nil {
-			faults = append(faults, fault{at: manifest.at("spec", path), message: message})
-		} else if w != nil {
-			message += " " + b.Name + " is in the cluster."
-			faults = append(faults, fault{at: w.at("spec", "replicas"), message: message, detail: b.Name})
-		}
+		return fault{message: fmt.Sprintf(": %s select the pods of %s.", names, judged.Name)}, "selector"
 	}
-	return faults
+	setting, key := "neither minAvailable nor maxUnavailable", "selector"
+	if b.MaxUnavailable != nil {
+		setting, key = "maxUnavailable "+b.MaxUnavailable.String(), "maxUnavailable"
+	} else if b.MinAvailable != nil {
+		setting, key = "minAvailable "+b.MinAvailable.String(), "minAvailable"
+	}
+	f.message = fmt.Sprintf(": %s has %s for %s.", b.Name, setting, terminal.Count(b.Expected, "pod"))
+	if finding == catalog.PDBNeverAllows && unsized && withStatus(*b, selection{pods: maxPods}).Allowed > 0 {
+		f.severity = Advice
+		f.message += " The workload sets no replicas, so this holds unless an autoscaler keeps it larger."
+	}
+	return f, key
 }
 
 // faults says where a finding shows in the manifest. Their messages follow the finding's summary.
@@ -138,7 +163,7 @@ func (w *workload) faults(finding *catalog.Finding, judged *spread.Workload, b *
 		case finding == catalog.SelectorMissesPods && slices.ContainsFunc(judged.Pods, misses):
 			selects := "nothing"
 			if c.Selector != nil {
-				selects = labelsOf(w.podSpec().TopologySpreadConstraints[i].LabelSelector)
+				selects = metav1.FormatLabelSelector(w.podSpec().TopologySpreadConstraints[i].LabelSelector)
 			}
 			has := labels.FormatLabels(w.spec.Template.Labels)
 			message := fmt.Sprintf(": it selects %s, and the template has %s.", selects, has)

@@ -85,26 +85,37 @@ func (l *linter) judgeKey(b *base, key string, at field) {
 	}
 }
 
-// affinityTerms visits each term of pod affinity and anti-affinity.
-func (w *workload) affinityTerms(visit func(term corev1.PodAffinityTerm, at field)) {
-	each := func(name string, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		at := w.template.at("spec", "affinity", name)
-		for i, term := range required {
-			visit(term, at.at("requiredDuringSchedulingIgnoredDuringExecution").item(i))
+// The keys of an affinity's two lists.
+const (
+	requiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+// termVisitor is given no weight for a required term.
+type termVisitor func(term *corev1.PodAffinityTerm, weight *int32, at field)
+
+func (w *workload) affinityTerms(visit termVisitor) {
+	visitTerms(w.podSpec().Affinity, w.template.at("spec", "affinity"), visit)
+}
+
+// visitTerms visits each term of pod affinity and anti-affinity.
+func visitTerms(affinity *corev1.Affinity, at field, visit termVisitor) {
+	each := func(at field, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for i := range required {
+			visit(&required[i], nil, at.at(requiredTerms).item(i))
 		}
-		for i, term := range preferred {
-			visit(term.PodAffinityTerm, at.at("preferredDuringSchedulingIgnoredDuringExecution").item(i).at("podAffinityTerm"))
+		for i := range preferred {
+			visit(&preferred[i].PodAffinityTerm, &preferred[i].Weight, at.at(preferredTerms).item(i).at("podAffinityTerm"))
 		}
 	}
-	affinity := w.podSpec().Affinity
 	if affinity == nil {
 		return
 	}
 	if a := affinity.PodAffinity; a != nil {
-		each("podAffinity", a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+		each(at.at("podAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a := affinity.PodAntiAffinity; a != nil {
-		each("podAntiAffinity", a.RequiredDuringSchedulingIgnoredDuringExecution,
+		each(at.at("podAntiAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution,
 			a.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 }

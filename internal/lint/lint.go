@@ -32,6 +32,8 @@ type Result struct {
 	Problems  []Problem `json:"problems"`
 	// Waived are the problems that an annotation sets aside.
 	Waived []Problem `json:"waived"`
+	// NotJudged is what may run pods or guard them, and that the verdict says nothing about.
+	NotJudged []NotJudged `json:"notJudged"`
 	// Placements are present only against a cluster.
 	Placements []*Placement `json:"placements,omitempty"`
 }
@@ -47,6 +49,19 @@ type Problem struct {
 	Name      string   `json:"name"`
 	Message   string   `json:"message"`
 	Fix       string   `json:"fix"`
+
+	// template is the file of the chart that it was rendered from, and field tells it from the object's other problems.
+	template, field string
+}
+
+// NotJudged is an object, or a file if it has no Kind.
+type NotJudged struct {
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	Namespace string `json:"namespace,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Reason    string `json:"reason"`
 }
 
 type linter struct {
@@ -80,6 +95,7 @@ func Judge(manifests *Manifests, options Options) (*Result, error) {
 	}
 	l.judgeAtEachSize(base)
 	l.judgeTemplates(base)
+	l.result.NotJudged = l.notJudged()
 
 	order := map[string]int{}
 	for _, o := range slices.Backward(l.objects) {
@@ -89,6 +105,31 @@ func Judge(manifests *Manifests, options Options) (*Result, error) {
 		slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line) })
 	}
 	return l.result, nil
+}
+
+func (l *linter) notJudged() []NotJudged {
+	list := append([]NotJudged{}, l.skipped...)
+	name := func(o *object, reason string) {
+		list = append(list, NotJudged{o.File, o.Line(), o.meta.Namespace, o.Kind.Kind, o.meta.Name, reason})
+	}
+	for _, o := range l.others {
+		name(o, "Lint does not know what pods this kind makes, if any.")
+	}
+	for _, b := range l.budgets {
+		if !b.selects {
+			name(b.object, "It selects no pod that lint knows of.")
+		}
+	}
+	known := map[identity]bool{}
+	for _, w := range l.workloads {
+		known[w.identity()] = true
+	}
+	for _, a := range l.autoscalers {
+		if !known[a.target()] {
+			name(a.object, "What it scales is not among the workloads.")
+		}
+	}
+	return list
 }
 
 // fault is a problem as a rule states it. Its severity and fix default to the rule's.
@@ -111,6 +152,7 @@ func (l *linter) note(f fault) {
 	problem := Problem{
 		Rule: f.rule.Name, Severity: cmp.Or(f.severity, f.rule.Severity), File: o.File, Line: o.Line(f.at.path...),
 		Namespace: o.meta.Namespace, Kind: o.Kind.Kind, Name: o.meta.Name, Message: f.message, Fix: cmp.Or(f.fix, f.rule.Fix),
+		template: o.Template, field: key.field + " " + key.detail,
 	}
 	if o.waives(f.rule) {
 		l.result.Waived = append(l.result.Waived, problem)

@@ -85,6 +85,7 @@ func TestFixturesGiveTheirProblemsOnTheirLines(t *testing.T) {
 const (
 	asRollout = "apiVersion: argoproj.io/v1alpha1\nkind: Rollout"
 	asApps    = "apiVersion: apps/v1\nkind: Deployment"
+	keda      = "---\napiVersion: keda.sh/v1alpha1\nkind: ScaledObject\nmetadata: {name: web}\nspec: {scaleTargetRef: {name: web}, minReplicaCount: 3}\n"
 	noKeys    = "          matchLabelKeys: [pod-template-hash]\n"
 )
 
@@ -108,7 +109,7 @@ func TestWhatTheTextDecides(t *testing.T) {
 		"a StatefulSet's label":   {edited("label-key", "pod-template-hash", "controller-revision-hash"), ""},
 		"a Rollout's label":       {edited("soft", asApps, asRollout, "[pod-", "[rollouts-pod-"), ""},
 		"a Deployment's label":    {edited("soft", asApps, asRollout), "match_label_key_missing"},
-		"a canary":                {edited("soft", asApps, asRollout, noKeys, "", "  selector:", "  strategy: {canary: {}}\n  selector:"), "rollout_skews"},
+		"a canary":                {edited("soft", asApps, asRollout, noKeys, "", "  template:", "  strategy: {canary: {}}\n  template:"), "rollout_skews"},
 		"Recreate":                {edited("soft", noKeys, "", "replicas: 3", "replicas: 3\n  strategy: {type: Recreate}"), ""},
 		"no surge":                {edited("soft", noKeys, "", "replicas: 3", "replicas: 3\n  strategy: {rollingUpdate: {maxSurge: 0}}"), ""},
 		"a shared constraint":     {edited("soft", noKeys, "") + "---\n" + second, ""},
@@ -121,6 +122,10 @@ func TestWhatTheTextDecides(t *testing.T) {
 		"avoiding other pods":     {edited("apart", "labelSelector: {matchLabels: {app: web}}", "labelSelector: {matchLabels: {app: db}}"), "no_spread"},
 		"the same manifest twice": {fixture("selector") + "---\n" + fixture("selector"), "selector_misses_pods"},
 		"an unknown waiver":       {edited("soft", "Budget\nmetadata: {", "Budget\nmetadata: {annotations: {"+WaiveAnnotation+": nope}, "), "annotation_invalid"},
+		"KEDA lifts replicas":     {edited("soft", "replicas: 3", "", "maxUnavailable: 1", "minAvailable: 2") + keda, ""},
+		"KEDA wakes a workload":   {edited("soft", "replicas: 3", "replicas: 0", "maxUnavailable: 1", "minAvailable: 3") + keda, "pdb_never_allows"},
+		"KEDA's default minimum":  {edited("soft", "maxUnavailable: 1", "minAvailable: 1") + strings.Replace(keda, ", minReplicaCount: 3", "", 1), "pdb_never_allows"},
+		"Argo's group misspelt":   {edited("soft", asApps, strings.Replace(asRollout, "proj", "porj", 1), "[pod-", "[rollouts-pod-"), "invalid_manifest"},
 		"a workloadRef": {
 			edited("soft", "replicas: 3", "replicas: 0", "[pod-", "[rollouts-pod-", "maxUnavailable: 1", "minAvailable: 3") + "---\n" + asRollout +
 				"\nmetadata: {name: web}\nspec: {replicas: 3, workloadRef: {kind: Deployment, name: web}}\n", "pdb_never_allows",
@@ -165,8 +170,7 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 	for want, text := range map[string]string{
 		"nothing to judge": "apiVersion: v1\nkind: Service\n",
 		"line 5: the Deployment \"web\" is not valid": edited("soft", "replicas: 3", "replicas: three"),
-		"write Deployment and apps/v1":                edited("soft", "kind: Deployment", "kind: deployment"),
-		"write PodDisruptionBudget and policy/v1":     edited("soft", "policy/v1", "v1"),
+		`not the Kafka "log"`:                         "apiVersion: kafka.example.com/v1\nkind: Kafka\nmetadata: {name: log}\n",
 		"differs from the one in":                     fixture("soft") + "---\n" + fixture("selector"),
 		"the output of helm template":                 edited("soft", "replicas: 3", "replicas: {{ .Values.replicas }}"),
 		`key "kind" already set`:                      edited("soft", "---\n", ""),
@@ -180,6 +184,84 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error with %q, got %v", want, err)
 		}
+	}
+}
+
+// The end-to-end tests put the same edits to a real API server.
+func TestWhatTheAPIServerRefusesIsInvalid(t *testing.T) {
+	base := string(must(os.ReadFile("testdata/edits/base.yaml")))
+	for line := range strings.Lines(string(must(os.ReadFile("testdata/edits/edits.txt")))) {
+		verdict, edit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		old, text, _ := strings.Cut(edit, " => ")
+		result := judge(t, strings.Replace(base, old, text, 1), nil)
+		invalid := slices.ContainsFunc(result.Problems, func(p Problem) bool { return p.Rule == InvalidManifest.Name })
+		if !strings.Contains(base, old) || invalid != (verdict == "refused") || invalid && !result.Failed {
+			t.Errorf("%s%s", line, result.Text(false))
+		}
+	}
+}
+
+func TestWhatMayBeRightIsOnlyAdvice(t *testing.T) {
+	for _, c := range []struct {
+		text, rule string
+		fails      bool
+	}{
+		{edited("soft", "replicas: 3", "", "maxUnavailable: 1", "minAvailable: 2"), "pdb_never_allows", false},
+		{edited("soft", "replicas: 3", "", "maxUnavailable: 1", "minAvailable: 50%"), "pdb_never_allows", false},
+		{edited("soft", "replicas: 3", "", "maxUnavailable: 1", "minAvailable: 100%"), "pdb_never_allows", true},
+		{edited("soft", "replicas: 3", "", "maxUnavailable: 1", "maxUnavailable: 0"), "pdb_never_allows", true},
+		{edited("soft", "      containers:", "      fieldOfTheFuture: 1\n      containers:"), "invalid_manifest", false},
+	} {
+		result := judge(t, c.text, nil)
+		if wantRules(t, result, c.rule); result.Failed != c.fails {
+			t.Errorf("want failed %t for:\n%s", c.fails, c.text)
+		}
+	}
+}
+
+func TestWhatIsNotJudgedIsNamed(t *testing.T) {
+	text := edited("autoscaled", "kind: Deployment, name: web", "kind: Deployment, name: api",
+		"  selector: {matchLabels: {app: web}}\n---", "  selector: {matchLabels: {app: api}}\n---")
+	for _, kind := range []string{
+		"monitoring.coreos.com/v1, kind: Prometheus", "monitoring.coreos.com/v1, kind: ServiceMonitor", "apps.kruise.io/v1beta1, kind: StatefulSet",
+		"v1, kind: Service", "networking.k8s.io/v1, kind: Ingress", "batch/v1, kind: Job", "apps/v1, kind: ReplicaSet",
+	} {
+		text += "---\n{apiVersion: " + kind + ", metadata: {name: web}}\n"
+	}
+	result := judge(t, text, nil)
+	var got []string
+	for _, n := range result.NotJudged {
+		got = append(got, n.Kind)
+	}
+	if want := "Prometheus StatefulSet ReplicaSet PodDisruptionBudget HorizontalPodAutoscaler"; strings.Join(got, " ") != want {
+		t.Errorf("want %s, got %s", want, got)
+	}
+	wantText(t, result, "Passed.", "5 not judged")
+}
+
+func TestBudgetsThatShareASelectorAreEachToldOnce(t *testing.T) {
+	const count = 300
+	var text strings.Builder
+	for i := range count {
+		text.WriteString(edited("soft", "name: web", fmt.Sprint("name: web", i)) + "---\n")
+	}
+	result := judge(t, text.String(), nil)
+	if size := len(result.Text(false)); len(result.Problems) != count || size > 400*count {
+		t.Errorf("got %d problems in %d bytes", len(result.Problems), size)
+	}
+}
+
+func TestFingerprintsOutlastAnEditAndTellProblemsApart(t *testing.T) {
+	fingerprints := func(text string) (hashes []string) {
+		for _, result := range judge(t, text, nil).SARIF().Runs[0].Results {
+			hashes = append(hashes, result.Fingerprints.Hash)
+		}
+		return hashes
+	}
+	before := fingerprints(fixture("two-budgets"))
+	after := fingerprints("# A new line\n" + edited("two-budgets", "replicas: 3", "replicas: 4"))
+	if len(before) != 2 || before[0] == before[1] || !slices.Equal(before, after) {
+		t.Errorf("got %q, and then %q", before, after)
 	}
 }
 

@@ -40,9 +40,9 @@ func (b *base) makePods(w *workload, revision string, count int) []*model.Pod {
 	for i := range pods {
 		switch {
 		case w.Kind.Kind == statefulSet:
-			pods[i] = b.converter.Convert(w.member(pod, int(w.spec.Ordinals.Start)+i)).(*model.Pod)
+			pods[i] = b.create(w.member(pod, int(w.spec.Ordinals.Start)+i))
 		case i == 0:
-			pods[i] = b.converter.Convert(pod).(*model.Pod)
+			pods[i] = b.create(pod)
 		default:
 			pods[i] = new(*pods[0])
 		}
@@ -52,6 +52,24 @@ func (b *base) makePods(w *workload, revision string, count int) []*model.Pod {
 		pods[i].UID = w.uid(pods[i].Name)
 	}
 	return pods
+}
+
+// create merges the pod's own labels into its affinity terms, as the API server does.
+func (b *base) create(pod *corev1.Pod) *model.Pod {
+	pod.Spec.Affinity = pod.Spec.Affinity.DeepCopy()
+	visitTerms(pod.Spec.Affinity, field{}, func(term *corev1.PodAffinityTerm, _ *int32, _ field) {
+		merge := func(keys []string, operator metav1.LabelSelectorOperator) {
+			for _, key := range keys {
+				if value, has := pod.Labels[key]; has && term.LabelSelector != nil {
+					term.LabelSelector.MatchExpressions = append(term.LabelSelector.MatchExpressions,
+						metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+				}
+			}
+		}
+		merge(term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		merge(term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+	})
+	return b.converter.Convert(pod).(*model.Pod)
 }
 
 // priority is taken from the running pods, since a cluster's PriorityClasses are not read.

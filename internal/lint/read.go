@@ -6,15 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
@@ -25,36 +24,45 @@ type Manifests struct {
 	workloads   []*workload
 	budgets     []*budget
 	autoscalers []*autoscaler
+	// others may run pods, but are of kinds that lint does not read.
+	others  []*object
+	skipped []NotJudged
 }
 
 // object is one manifest, and where it stands.
 type object struct {
 	objectfile.Object
 	meta metav1.ObjectMeta
+	// written is the kind as the manifest has it, and Kind what was meant.
+	written schema.GroupVersionKind
 }
 
 type budget struct {
 	*object
 	spec policyv1.PodDisruptionBudgetSpec
+	// selects says that it has pods at some size, and unsized that some are of an unsized workload.
+	selects, unsized bool
 }
 
-// autoscaler has the fields that every version of the API shares.
+// autoscaler is an HPA, or the one that KEDA makes for a ScaledObject.
 type autoscaler struct {
 	*object
-	spec autoscalingv1.HorizontalPodAutoscalerSpec
+	spec autoscalingv2.HorizontalPodAutoscalerSpec
 }
 
-// field is a place in an object.
-type field struct {
-	object *object
-	path   []string
+type scaledObjectSpec struct {
+	ScaleTargetRef  autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+	MinReplicaCount int32                                     `json:"minReplicaCount"`
+	MaxReplicaCount *int32                                    `json:"maxReplicaCount"`
 }
 
-func (o *object) at(path ...string) field { return field{o, path} }
-
-func (f field) at(path ...string) field { return field{f.object, slices.Concat(f.path, path)} }
-func (f field) item(i int) field        { return f.at(strconv.Itoa(i)) }
-func (f field) String() string          { return strings.Join(f.path, ".") }
+// hpa applies KEDA's defaults. KEDA itself takes the step between 0 and 1.
+func (s scaledObjectSpec) hpa() autoscalingv2.HorizontalPodAutoscalerSpec {
+	s.ScaleTargetRef.Kind = cmp.Or(s.ScaleTargetRef.Kind, deployment)
+	return autoscalingv2.HorizontalPodAutoscalerSpec{
+		ScaleTargetRef: s.ScaleTargetRef, MinReplicas: new(max(s.MinReplicaCount, 1)), MaxReplicas: ptr.Deref(s.MaxReplicaCount, 100),
+	}
+}
 
 func (o *object) waivers() []string {
 	return strings.Fields(strings.ReplaceAll(o.meta.Annotations[WaiveAnnotation], ",", " "))
@@ -75,7 +83,10 @@ func (o *object) identity() identity {
 // if that is empty, in the only one that the others name, or else in default.
 func Read(paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
 	m := &Manifests{}
-	if err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, AllowEmpty: true}, m.add); err != nil {
+	skip := func(e *objectfile.Error) {
+		m.skipped = append(m.skipped, NotJudged{File: e.File, Line: 1, Reason: fmt.Sprintf("The file was skipped: %v.", e.Err)})
+	}
+	if err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, AllowEmpty: true, Skipped: skip}, m.add); err != nil {
 		return nil, fmt.Errorf("cannot read manifests from %w", err)
 	}
 	m.fillNamespaces(namespace)
@@ -85,57 +96,58 @@ func Read(paths []string, stdin io.Reader, namespace string) (*Manifests, error)
 	if err := m.followWorkloadRefs(); err != nil {
 		return nil, err
 	}
-	if len(m.workloads) == 0 {
+	if len(m.workloads) == 0 && len(m.others) > 0 {
+		return nil, fmt.Errorf("there is nothing to judge: lint reads Deployments, StatefulSets and Argo Rollouts, and not the %s %q",
+			m.others[0].Kind.Kind, m.others[0].meta.Name)
+	} else if len(m.workloads) == 0 {
 		return nil, errors.New("the manifests hold no Deployment, StatefulSet or Argo Rollout, so there is nothing to judge")
 	}
 	return m, nil
 }
 
+// NameStdin gives what was piped the name of a file.
+func (m *Manifests) NameStdin(name string) {
+	for _, o := range slices.Concat(m.objects, m.others) {
+		if o.File == objectfile.Stdin {
+			o.File = name
+		}
+	}
+}
+
 func (m *Manifests) add(saved objectfile.Object) error {
-	o := &object{Object: saved}
+	o := &object{Object: saved, written: saved.Kind}
+	o.Kind = meantKind(saved.Kind)
 	var err error
-	switch saved.Kind.GroupKind().String() {
-	case "Deployment.apps", "StatefulSet.apps", "Rollout.argoproj.io":
+	switch o.Kind.Kind {
+	case deployment, statefulSet, argoRollout:
 		w := &workload{object: o, template: o.at("spec", "template")}
 		w.spec, err = decode[workloadSpec](o)
 		m.workloads = append(m.workloads, w)
-	case "PodDisruptionBudget.policy":
+	case disruptionBudget:
 		b := &budget{object: o}
 		b.spec, err = decode[policyv1.PodDisruptionBudgetSpec](o)
-		// The meaning of an empty selector was turned around for policy/v1.
-		if saved.Kind.Version == "v1beta1" && b.spec.Selector.Size() == 0 {
-			b.spec.Selector = nil
-		}
 		m.budgets = append(m.budgets, b)
-	case "HorizontalPodAutoscaler.autoscaling":
+	case hpa:
 		a := &autoscaler{object: o}
-		a.spec, err = decode[autoscalingv1.HorizontalPodAutoscalerSpec](o)
+		a.spec, err = decode[autoscalingv2.HorizontalPodAutoscalerSpec](o)
 		m.autoscalers = append(m.autoscalers, a)
+	case scaledObject:
+		var spec scaledObjectSpec
+		spec, err = decode[scaledObjectSpec](o)
+		m.autoscalers = append(m.autoscalers, &autoscaler{o, spec.hpa()})
 	default:
-		return misnamedKind(saved.Kind)
+		if o.Kind = saved.Kind; mayRunPods(saved) {
+			// It is only to be named, so a fault in it does not matter.
+			_, _ = decode[struct{}](o)
+			m.others = append(m.others, o)
+		}
+		return nil
 	}
 	m.objects = append(m.objects, o)
 	if err != nil {
 		return fmt.Errorf("the %s %q is not valid: %w", saved.Kind.Kind, o.meta.Name, err)
 	}
 	return nil
-}
-
-var builtInVersions = map[string]string{
-	deployment:                "apps/v1",
-	statefulSet:               "apps/v1",
-	"PodDisruptionBudget":     "policy/v1",
-	"HorizontalPodAutoscaler": "autoscaling/v2",
-}
-
-// misnamedKind keeps a slip in kind or apiVersion from passing for a kind to skip. The group of a custom kind has a dot.
-func misnamedKind(kind schema.GroupVersionKind) error {
-	meant := nearest(kind.Kind, slices.Sorted(maps.Keys(builtInVersions)))
-	if meant == "" || strings.Contains(kind.Group, ".") {
-		return nil
-	}
-	return fmt.Errorf("no cluster has the kind %q in apiVersion %q; write %s and %s",
-		kind.Kind, kind.GroupVersion(), meant, builtInVersions[meant])
 }
 
 // decode fills the object's metadata, and returns its spec.

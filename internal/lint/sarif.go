@@ -1,8 +1,10 @@
 package lint
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +26,15 @@ type sarifRun struct {
 			Rules []sarifRule `json:"rules"`
 		} `json:"driver"`
 	} `json:"tool"`
-	Results []sarifResult `json:"results"`
+	Results     []sarifResult `json:"results"`
+	Invocations [1]struct {
+		ExecutionSuccessful bool                `json:"executionSuccessful"`
+		Notifications       []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+	} `json:"invocations"`
+}
+
+type sarifNotification struct {
+	Message sarifText `json:"message"`
 }
 
 type sarifText struct {
@@ -34,15 +44,20 @@ type sarifText struct {
 type sarifRule struct {
 	ID               string    `json:"id"`
 	ShortDescription sarifText `json:"shortDescription"`
+	FullDescription  sarifText `json:"fullDescription"`
 	Help             sarifText `json:"help"`
 }
 
 type sarifResult struct {
-	RuleID    string          `json:"ruleId"`
-	RuleIndex int             `json:"ruleIndex"`
-	Level     string          `json:"level"`
-	Message   sarifText       `json:"message"`
-	Locations []sarifLocation `json:"locations"`
+	RuleID       string          `json:"ruleId"`
+	RuleIndex    int             `json:"ruleIndex"`
+	Level        string          `json:"level"`
+	Message      sarifText       `json:"message"`
+	Locations    []sarifLocation `json:"locations"`
+	Fingerprints struct {
+		// GitHub reads no other name.
+		Hash string `json:"primaryLocationLineHash"`
+	} `json:"partialFingerprints"`
 }
 
 type sarifLocation struct {
@@ -50,10 +65,15 @@ type sarifLocation struct {
 		ArtifactLocation struct {
 			URI string `json:"uri"`
 		} `json:"artifactLocation"`
-		Region struct {
-			StartLine int `json:"startLine"`
-		} `json:"region"`
+		Region sarifRegion `json:"region"`
 	} `json:"physicalLocation"`
+}
+
+type sarifRegion struct {
+	StartLine   int `json:"startLine"`
+	StartColumn int `json:"startColumn"`
+	EndLine     int `json:"endLine"`
+	EndColumn   int `json:"endColumn"`
 }
 
 var sarifLevels = map[Severity]string{Error: "error", Advice: "warning"}
@@ -66,24 +86,48 @@ func (r *Result) SARIF() SARIF {
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver.Name = "kubectl-spread"
 	for _, rule := range rules {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Fix}})
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
+			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Meaning}, sarifText{rule.Fix}})
 	}
 	for _, p := range r.Problems {
-		var location sarifLocation
-		location.PhysicalLocation.ArtifactLocation.URI = uriOf(p.File)
-		location.PhysicalLocation.Region.StartLine = p.Line
-		message := fmt.Sprintf("%s %s/%s: %s Fix: %s", p.Kind, p.Namespace, p.Name, p.Message, p.Fix)
-		run.Results = append(run.Results, sarifResult{
+		subject := fmt.Sprintf("%s %s/%s", p.Kind, p.Namespace, p.Name)
+		result := sarifResult{
 			RuleID: p.Rule, RuleIndex: slices.Index(rules, RuleNamed(p.Rule)), Level: sarifLevels[p.Severity],
-			Message: sarifText{sarifEscapes.Replace(message)}, Locations: []sarifLocation{location},
-		})
+			Message: sarifText{sarifEscapes.Replace(subject + ": " + p.Message + " Fix: " + p.Fix)}, Locations: []sarifLocation{p.location()},
+		}
+		// It leaves out the line and the wording, so that an alert outlasts an edit of the file or a new release.
+		hash := sha256.Sum256([]byte(p.Rule + " " + subject + " " + p.field))
+		result.Fingerprints.Hash = fmt.Sprintf("%x:1", hash[:8])
+		run.Results = append(run.Results, result)
+	}
+	invocation := &run.Invocations[0]
+	invocation.ExecutionSuccessful = true
+	for _, n := range r.NotJudged {
+		message := sarifText{sarifEscapes.Replace(n.heading() + ". " + n.Reason)}
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{message})
 	}
 	return SARIF{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }
 
+func (p Problem) location() (location sarifLocation) {
+	path, line := p.File, p.Line
+	if path == objectfile.Stdin && p.template != "" {
+		// A line of Helm's output is no line of the template.
+		path, line = p.template, 1
+	}
+	location.PhysicalLocation.ArtifactLocation.URI = uriOf(path)
+	location.PhysicalLocation.Region = sarifRegion{StartLine: line, StartColumn: 1, EndLine: line, EndColumn: 1}
+	return location
+}
+
+// uriOf is relative where it can be, since a code host finds a file by its path in the repository.
 func uriOf(path string) string {
 	if path == objectfile.Stdin {
 		return "stdin"
+	}
+	here, _ := os.Getwd()
+	if inside, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(inside) {
+		path = inside
 	}
 	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(path))}
 	if filepath.IsAbs(path) {

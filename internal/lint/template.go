@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -29,7 +30,9 @@ func (l *linter) judgeTemplates(b *base) {
 
 	for _, w := range l.workloads {
 		pod := samples[w]
-		w.affinityTerms(func(term corev1.PodAffinityTerm, at field) { l.judgeKey(b, term.TopologyKey, at.at("topologyKey")) })
+		w.affinityTerms(func(term *corev1.PodAffinityTerm, _ *int32, at field) {
+			l.judgeKey(b, term.TopologyKey, at.at("topologyKey"))
+		})
 		for i, c := range w.podSpec().TopologySpreadConstraints {
 			l.judgeKey(b, c.TopologyKey, w.constraints().item(i).at("topologyKey"))
 		}
@@ -80,7 +83,7 @@ func (l *linter) judgeSpread(w *workload, pod *model.Pod) {
 		message = "The pods are kept on different nodes, but nothing asks for those to be in several zones."
 	}
 	fix := fmt.Sprintf("Add to topologySpreadConstraints: maxSkew 1, topologyKey %s, whenUnsatisfiable ScheduleAnyway, "+
-		"and a labelSelector for %s", l.Analysis.ZoneLabel, labelsOf(w.spec.Selector))
+		"and a labelSelector for %s", l.Analysis.ZoneLabel, metav1.FormatLabelSelector(w.spec.Selector))
 	if w.Kind.Kind != statefulSet {
 		fix += ", with matchLabelKeys [" + w.revisionLabel() + "]"
 	}

@@ -28,6 +28,11 @@ func (r *Result) Text(color bool) string {
 			errors++
 		}
 	}
+	for _, n := range r.NotJudged {
+		page.Gap()
+		page.Linef(terminal.Warn, "%s", n.heading())
+		page.Prose("  ", n.Reason)
+	}
 	for _, p := range r.Placements {
 		p.write(page)
 	}
@@ -37,6 +42,9 @@ func (r *Result) Text(color bool) string {
 	if len(r.Waived) > 0 {
 		summary += fmt.Sprintf(", %d waived", len(r.Waived))
 	}
+	if len(r.NotJudged) > 0 {
+		summary += fmt.Sprintf(", %d not judged", len(r.NotJudged))
+	}
 	page.Gap()
 	if r.Failed {
 		page.Linef(terminal.Bad, "Failed. %s.", summary)
@@ -44,6 +52,14 @@ func (r *Result) Text(color bool) string {
 		page.Linef(terminal.Good, "Passed. %s.", summary)
 	}
 	return page.String()
+}
+
+func (n NotJudged) heading() string {
+	heading := fmt.Sprintf("%s:%d: not judged", objectfile.DisplayName(n.File), n.Line)
+	if n.Kind != "" {
+		heading += fmt.Sprintf(": %s %s", n.Kind, strings.TrimPrefix(n.Namespace+"/"+n.Name, "/"))
+	}
+	return heading
 }
 
 var rolloutWords = map[RolloutState]string{

@@ -2,25 +2,26 @@ package lint
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
 
-// validate holds the fields that bear on spread to the API's own rules. It checks no others.
+// validate holds the manifests to the API server's rules. Those are not in any library, so a test compares the two.
 func (l *linter) validate() {
+	var c checks
 	for _, o := range l.objects {
 		for _, name := range o.waivers() {
 			if RuleNamed(name) == nil {
@@ -32,190 +33,152 @@ func (l *linter) validate() {
 				})
 			}
 		}
+		c.faults = append(c.faults, o.invalidFields()...)
+		c.names(o)
 	}
 	for _, w := range l.workloads {
-		faults := slices.Concat(w.invalidSelector(), w.invalidConstraints(), w.invalidStrategy())
-		w.invalid = len(faults) > 0
-		l.noteInvalid(append(faults, w.droppedFields()...))
+		before := len(c.faults)
+		c.workload(w)
+		c.strategy(w)
+		c.template(w)
+		w.invalid = len(c.faults) > before
 	}
 	for _, b := range l.budgets {
-		l.noteInvalid(b.invalidFields())
+		c.budget(b)
 	}
-}
-
-func (l *linter) noteInvalid(faults []fault) {
-	for _, f := range faults {
+	for _, a := range l.autoscalers {
+		c.autoscaler(a)
+	}
+	for _, f := range c.faults {
 		f.rule = InvalidManifest
 		l.note(f)
 	}
 }
 
-func labelsOf(selector *metav1.LabelSelector) string {
-	return metav1.FormatLabelSelector(selector)
-}
+// checks gathers the values that the API server would refuse.
+type checks struct{ faults []fault }
 
-func (w *workload) invalidSelector() []fault {
-	at := w.at("spec", "selector")
-	selector, err := metav1.LabelSelectorAsSelector(w.spec.Selector)
-	switch {
-	case w.spec.Selector.Size() == 0:
-		return []fault{{at: at, message: "It has no selector.", fix: "Add one. For a patch, lint what kustomize build prints."}}
-	case err != nil:
-		return []fault{{at: at, message: fmt.Sprintf("The selector is not valid: %v.", err)}}
-	case !selector.Matches(labels.Set(w.spec.Template.Labels)):
-		return []fault{{at: at, message: "The selector does not match the labels of the template."}}
+// demand takes a rule in words that follow the field's name.
+func (c *checks) demand(holds bool, at field, rule string) {
+	if !holds {
+		c.faults = append(c.faults, fault{at: at, message: at.path[len(at.path)-1] + " " + rule + "."})
 	}
-	return nil
 }
 
-func (w *workload) invalidConstraints() []fault {
-	var faults []fault
-	seen := map[[2]string]bool{}
-	for i, c := range w.podSpec().TopologySpreadConstraints {
-		demand := func(holds bool, key, message string) {
-			if !holds {
-				faults = append(faults, fault{at: w.constraints().item(i).at(key), message: key + " " + message + "."})
-			}
+// valid takes the objections of one of Kubernetes' own validators.
+func valid[Objection any](c *checks, at field, objections []Objection) {
+	if len(objections) > 0 {
+		// Given no path, a validator prints <nil> for it.
+		c.demand(false, at, fmt.Sprintf("is not valid: %.300s", strings.TrimPrefix(fmt.Sprint(objections[0]), "<nil>: ")))
+	}
+}
+
+// oneOf lets an empty value pass, which stands for the default.
+func oneOf[Word ~string](c *checks, at field, value Word, allowed ...string) {
+	c.demand(value == "" || slices.Contains(allowed, string(value)), at, "must be "+strings.Join(allowed, " or "))
+}
+
+func (c *checks) notNegative(at field, value int32) {
+	c.demand(value >= 0, at, "must be 0 or more")
+}
+
+func (c *checks) selector(at field, selector *metav1.LabelSelector) {
+	valid(c, at, metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, nil))
+}
+
+func (c *checks) metadata(at field, meta metav1.ObjectMeta) {
+	valid(c, at.at("labels"), metavalidation.ValidateLabels(meta.Labels, nil))
+	valid(c, at.at("annotations"), apivalidation.ValidateAnnotations(meta.Annotations, nil))
+}
+
+func (c *checks) names(o *object) {
+	at, rule := o.at("metadata"), apivalidation.NameIsDNSSubdomain
+	if o.Kind.Kind == statefulSet {
+		rule = apivalidation.NameIsDNSLabel
+	}
+	// A budget's name is held to almost nothing.
+	if o.Kind.Kind != disruptionBudget || o.meta.Name == "" {
+		valid(c, at.at("name"), rule(o.meta.Name, o.meta.Name == o.meta.GenerateName))
+	}
+	valid(c, at.at("namespace"), apivalidation.ValidateNamespaceName(o.meta.Namespace, false))
+	c.metadata(at, o.meta)
+}
+
+func (c *checks) workload(w *workload) {
+	at, spec := w.at("spec"), &w.spec
+	c.selector(at.at("selector"), spec.Selector)
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); spec.Selector.Size() == 0 {
+		c.faults = append(c.faults, fault{
+			at: at.at("selector"), message: "It has no selector.", fix: "Add one. For a patch, lint what kustomize build prints.",
+		})
+	} else if err == nil {
+		c.demand(selector.Matches(labels.Set(spec.Template.Labels)), at.at("selector"), "does not match the labels of the template")
+	}
+	c.notNegative(at.at("replicas"), ptr.Deref(spec.Replicas, 0))
+	c.notNegative(at.at("minReadySeconds"), spec.MinReadySeconds)
+	if w.Kind.Kind != statefulSet {
+		c.notNegative(at.at("revisionHistoryLimit"), spec.RevisionHistoryLimit)
+		c.demand(ptr.Deref(spec.ProgressDeadlineSeconds, 600) > spec.MinReadySeconds, at.at("progressDeadlineSeconds"),
+			"must be above minReadySeconds, and is 600 by default")
+		return
+	}
+	c.notNegative(at.at("ordinals", "start"), spec.Ordinals.Start)
+	oneOf(c, at.at("podManagementPolicy"), spec.PodManagementPolicy, "OrderedReady", "Parallel")
+	retention := at.at("persistentVolumeClaimRetentionPolicy")
+	oneOf(c, retention.at("whenDeleted"), spec.Retention.WhenDeleted, "Retain", "Delete")
+	oneOf(c, retention.at("whenScaled"), spec.Retention.WhenScaled, "Retain", "Delete")
+	if spec.ServiceName != "" {
+		valid(c, at.at("serviceName"), validation.IsDNS1123Label(spec.ServiceName))
+	}
+}
+
+func (c *checks) strategy(w *workload) {
+	const onlyRolling = "is only for the type RollingUpdate"
+	switch w.Kind.Kind {
+	case statefulSet:
+		at, strategy := w.at("spec", "updateStrategy"), w.spec.UpdateStrategy
+		oneOf(c, at.at("type"), strategy.Type, "RollingUpdate", "OnDelete")
+		if at, update := at.at("rollingUpdate"), strategy.RollingUpdate; update != nil {
+			c.demand(strategy.Type != appsv1.OnDeleteStatefulSetStrategyType, at, onlyRolling)
+			c.notNegative(at.at("partition"), ptr.Deref(update.Partition, 0))
+			c.amount(at, "maxUnavailable", update.MaxUnavailable)
+			c.demand(!isZero(update.MaxUnavailable), at.at("maxUnavailable"), "cannot be 0")
 		}
-		hard, pair := c.WhenUnsatisfiable == corev1.DoNotSchedule, [2]string{c.TopologyKey, string(c.WhenUnsatisfiable)}
-		demand(c.MaxSkew > 0, "maxSkew", "must be 1 or more")
-		demand(c.TopologyKey != "", "topologyKey", "must be set")
-		soft := c.WhenUnsatisfiable == corev1.ScheduleAnyway
-		demand(hard || soft, "whenUnsatisfiable", "must be DoNotSchedule or ScheduleAnyway")
-		demand(!seen[pair], "topologyKey", "repeats an earlier constraint with the same whenUnsatisfiable")
-		demand(c.MinDomains == nil || hard && *c.MinDomains > 0, "minDomains", "must be 1 or more, and needs DoNotSchedule")
-		demand(validPolicy(c.NodeAffinityPolicy), "nodeAffinityPolicy", "must be Honor or Ignore")
-		demand(validPolicy(c.NodeTaintsPolicy), "nodeTaintsPolicy", "must be Honor or Ignore")
-		seen[pair] = true
+	case deployment:
+		at, strategy := w.at("spec", "strategy"), w.spec.Strategy
+		oneOf(c, at.at("type"), strategy.Type, "RollingUpdate", "Recreate")
+		if at, update := at.at("rollingUpdate"), strategy.RollingUpdate; update != nil {
+			c.demand(strategy.Type != appsv1.RecreateDeploymentStrategyType, at, onlyRolling)
+			c.amount(at, "maxSurge", update.MaxSurge)
+			c.amount(at, "maxUnavailable", update.MaxUnavailable)
+		}
 	}
-	return faults
+	if update, at := w.rollingUpdate(); update != nil {
+		c.demand(!isZero(update.MaxSurge) || !isZero(update.MaxUnavailable), at.at("maxUnavailable"), "and maxSurge cannot both be 0")
+	}
 }
 
-func validPolicy(policy *corev1.NodeInclusionPolicy) bool {
-	return policy == nil || *policy == corev1.NodeInclusionPolicyHonor || *policy == corev1.NodeInclusionPolicyIgnore
+func isZero(amount *intstr.IntOrString) bool {
+	return amount != nil && strings.Trim(amount.String(), "0%") == ""
 }
 
-func (w *workload) invalidStrategy() []fault {
-	update, at := w.rollingUpdate()
-	if update == nil {
-		return nil
-	}
-	isZero := func(amount *intstr.IntOrString) bool {
-		return amount != nil && amount.String() == "0" || amount.String() == "0%"
-	}
-	if isZero(update.MaxSurge) && isZero(update.MaxUnavailable) {
-		return []fault{{at: at.at("maxUnavailable"), message: "maxSurge and maxUnavailable cannot both be 0."}}
-	}
-	// Argo also takes a whole number in quotes.
-	if w.Kind.Kind == argoRollout {
-		return nil
-	}
-	return append(invalidAmount(at, "maxSurge", update.MaxSurge), invalidAmount(at, "maxUnavailable", update.MaxUnavailable)...)
-}
-
-func invalidAmount(parent field, key string, amount *intstr.IntOrString) []fault {
+func (c *checks) amount(parent field, key string, amount *intstr.IntOrString) {
 	if amount == nil {
-		return nil
+		return
 	}
 	number, _ := strconv.Atoi(strings.TrimSuffix(amount.String(), "%"))
-	percent := amount.Type == intstr.String
-	if number < 0 || percent && (len(validation.IsValidPercent(amount.StrVal)) > 0 || number > 100 && key != "maxSurge") {
-		message := fmt.Sprintf("%s must be a number of pods, without quotes, or a percentage. It is %q.", key, amount.String())
-		return []fault{{at: parent.at(key), message: message}}
-	}
-	return nil
+	percent := len(validation.IsValidPercent(amount.StrVal)) == 0 && (number <= 100 || key == "maxSurge")
+	c.demand(percent || amount.Type == intstr.Int && number >= 0, parent.at(key),
+		fmt.Sprintf("must be a number of pods, without quotes, or a percentage. It is %q", amount.String()))
 }
 
-func (b *budget) invalidFields() []fault {
+func (c *checks) budget(b *budget) {
 	at := b.at("spec")
-	faults := invalidAmount(at, "minAvailable", b.spec.MinAvailable)
-	faults = append(faults, invalidAmount(at, "maxUnavailable", b.spec.MaxUnavailable)...)
-	if b.spec.MinAvailable != nil && b.spec.MaxUnavailable != nil {
-		faults = append(faults, fault{
-			at:      at.at("maxUnavailable"),
-			message: "minAvailable and maxUnavailable cannot both be set.",
-			fix:     "Remove one.",
-		})
-	}
-	if _, err := metav1.LabelSelectorAsSelector(b.spec.Selector); err != nil {
-		faults = append(faults, fault{at: at.at("selector"), message: fmt.Sprintf("The selector is not valid: %v.", err)})
-	}
-	faults = append(faults, misspelt(at, "selector", "minAvailable", "maxUnavailable")...)
-	return append(faults, strayLabels(at.at("selector"))...)
-}
-
-// droppedFields finds the keys that the API does not know, and that were meant to spread the pods.
-// Other unknown keys pass, since they may be of a newer Kubernetes.
-func (w *workload) droppedFields() []fault {
-	podSpec := w.template.at("spec")
-	faults := misspelt(podSpec, "topologySpreadConstraints", "affinity")
-	for i := range w.podSpec().TopologySpreadConstraints {
-		at := w.constraints().item(i)
-		optional := []string{"labelSelector", "matchLabelKeys", "minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"}
-		faults = append(faults, misspelt(at, optional...)...)
-		faults = append(faults, strayLabels(at.at("labelSelector"))...)
-	}
-	wrongParents := []field{w.at("spec"), w.template, podSpec.at("affinity")}
-	for i := range w.podSpec().Containers {
-		wrongParents = append(wrongParents, podSpec.at("containers").item(i))
-	}
-	for _, parent := range wrongParents {
-		if slices.Contains(parent.keys(), "topologySpreadConstraints") {
-			faults = append(faults, fault{
-				at:      parent.at("topologySpreadConstraints"),
-				message: fmt.Sprintf("topologySpreadConstraints means nothing under %s.", parent),
-				fix:     "Move it to spec.template.spec, beside containers.",
-			})
-		}
-	}
-	return faults
-}
-
-func misspelt(parent field, known ...string) []fault {
-	var faults []fault
-	for _, key := range parent.keys() {
-		if meant := nearest(key, known); meant != "" && meant != key {
-			faults = append(faults, fault{
-				at: parent.at(key), message: fmt.Sprintf("There is no field %q.", key), fix: "Write " + meant + ".",
-			})
-		}
-	}
-	return faults
-}
-
-// strayLabels finds labels that stand directly in a selector, as they would in that of a Service.
-func strayLabels(selector field) []fault {
-	for _, key := range selector.keys() {
-		if key != "matchLabels" && key != "matchExpressions" {
-			return []fault{
-				{
-					at:      selector.at(key),
-					message: fmt.Sprintf("A selector has no field %q.", key),
-					fix:     "Put labels under matchLabels.",
-				},
-			}
-		}
-	}
-	return nil
-}
-
-// keys lists those that the manifest has under the field, known to the API or not.
-func (f field) keys() []string {
-	value := f.object.JSON
-	for _, step := range f.path {
-		var items []jsontext.Value
-		if index, err := strconv.Atoi(step); err == nil && json.Unmarshal(value, &items, objectfile.AsKubernetes) == nil {
-			value = items[index]
-		} else {
-			value = members(value)[step]
-		}
-	}
-	return slices.Sorted(maps.Keys(members(value)))
-}
-
-// members is empty for anything but an object.
-func members(value jsontext.Value) map[string]jsontext.Value {
-	var found map[string]jsontext.Value
-	_ = json.Unmarshal(value, &found, objectfile.AsKubernetes)
-	return found
+	c.amount(at, "minAvailable", b.spec.MinAvailable)
+	c.amount(at, "maxUnavailable", b.spec.MaxUnavailable)
+	c.demand(b.spec.MinAvailable == nil || b.spec.MaxUnavailable == nil, at.at("maxUnavailable"), "and minAvailable cannot both be set")
+	c.selector(at.at("selector"), b.spec.Selector)
+	policy := ptr.Deref(b.spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget)
+	c.demand(policy == policyv1.IfHealthyBudget || policy == policyv1.AlwaysAllow, at.at("unhealthyPodEvictionPolicy"),
+		"must be IfHealthyBudget or AlwaysAllow")
 }

@@ -14,13 +14,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/rollout"
 )
 
-// The kinds of workload.
-const (
-	deployment  = "Deployment"
-	statefulSet = "StatefulSet"
-	argoRollout = "Rollout"
-)
-
 // maxPods is the most that Kubernetes supports in one cluster.
 const maxPods = 150_000
 
@@ -32,6 +25,8 @@ type workload struct {
 
 	// replicas is how many pods it would have at once. An autoscaler may take that from fewest to most.
 	replicas, fewest, most int
+	// unsized says that replicas is only the default, which an autoscaler that lint cannot see may overrule.
+	unsized bool
 	// invalid says that the API server would refuse it.
 	invalid bool
 }
@@ -51,6 +46,14 @@ type workloadSpec struct {
 	PodManagementPolicy  appsv1.PodManagementPolicyType             `json:"podManagementPolicy"`
 	Ordinals             appsv1.StatefulSetOrdinals                 `json:"ordinals"`
 	WorkloadRef          *autoscalingv1.CrossVersionObjectReference `json:"workloadRef"`
+
+	// These are only validated.
+	UpdateStrategy          appsv1.StatefulSetUpdateStrategy                       `json:"updateStrategy"`
+	Retention               appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy"`
+	ServiceName             string                                                 `json:"serviceName"`
+	MinReadySeconds         int32                                                  `json:"minReadySeconds"`
+	RevisionHistoryLimit    int32                                                  `json:"revisionHistoryLimit"`
+	ProgressDeadlineSeconds *int32                                                 `json:"progressDeadlineSeconds"`
 }
 
 type canary struct {
@@ -113,28 +116,37 @@ func (w *workload) pace(replicas int) rollout.Pace {
 	return rollout.PaceOf(model.Strategy{MaxSurge: update.MaxSurge, MaxUnavailable: update.MaxUnavailable}, replicas)
 }
 
+func (a *autoscaler) target() identity {
+	return identity{a.spec.ScaleTargetRef.Kind, a.meta.Namespace, a.spec.ScaleTargetRef.Name}
+}
+
 // size works out each workload's replicas. One that names none keeps those that it has.
 func (l *linter) size(base *base) error {
-	limits := map[identity][2]int{}
+	type bounds struct {
+		fewest, most int
+		// wakes says that it scales up from zero, which an HPA leaves alone.
+		wakes bool
+	}
+	limits := map[identity]bounds{}
 	for _, a := range base.Autoscalers {
-		limits[identity{a.TargetKind, a.Namespace, a.TargetName}] = [2]int{a.Min, a.Max}
+		limits[identity{a.TargetKind, a.Namespace, a.TargetName}] = bounds{fewest: a.Min, most: a.Max}
 	}
 	for _, a := range l.autoscalers {
-		target := identity{a.spec.ScaleTargetRef.Kind, a.meta.Namespace, a.spec.ScaleTargetRef.Name}
-		limits[target] = [2]int{int(ptr.Deref(a.spec.MinReplicas, 1)), int(a.spec.MaxReplicas)}
+		limits[a.target()] = bounds{int(ptr.Deref(a.spec.MinReplicas, 1)), int(a.spec.MaxReplicas), a.Kind.Kind == scaledObject}
 	}
 	total := 0
 	for _, w := range l.workloads {
 		limit, scaled := limits[w.identity()]
 		w.replicas = max(int(ptr.Deref(w.spec.Replicas, 1)), 0)
-		if running := base.workloads[w.name()]; running != nil && w.spec.Replicas == nil {
+		running := base.workloads[w.name()]
+		if running != nil && w.spec.Replicas == nil {
 			w.replicas = running.Replicas
 		}
+		w.unsized = w.spec.Replicas == nil && running == nil && !scaled
 		w.fewest, w.most = w.replicas, w.replicas
-		// An autoscaler leaves a workload alone that has been scaled to zero.
-		if scaled && w.replicas > 0 {
-			w.fewest = max(limit[0], 1)
-			w.most = max(limit[1], w.fewest)
+		if scaled && (w.replicas > 0 || limit.wakes) {
+			w.fewest = max(limit.fewest, 1)
+			w.most = max(limit.most, w.fewest)
 			w.replicas = min(max(w.replicas, w.fewest), w.most)
 		}
 		if total += w.replicas; total > maxPods {

@@ -136,6 +136,8 @@ func TestWhatLintForetellsHappens(t *testing.T) {
 
 	checkReport(t, cluster)
 	checkRollouts(fixtures["apart"], fixtures["no-room"])
+	fixtures["apart-by-revision"].restart()
+	fixtures["apart-by-revision"].awaitRollout()
 	checkZoneOutage(t, cluster, fixtures)
 }
 
