@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
@@ -114,7 +115,7 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 			logger.Warn(warning)
 		}
 		v.data, v.lacks = saved, saved.Warnings
-		return v, nil
+		return v, v.checkZones()
 	}
 	slow := time.AfterFunc(slowAfter, func() {
 		if !r.quiet {
@@ -132,7 +133,24 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 		return nil, err
 	}
 	v.data = live
-	return v, live.Start(ctx)
+	if err := live.Start(ctx); err != nil {
+		return v, err
+	}
+	return v, v.checkZones()
+}
+
+// checkZones refuses more zones than any cluster has, since every workload is weighed against each of them.
+func (v *view) checkZones() error {
+	const maxZones = 200
+	zones := sets.New(v.analysis.ExpectedZones...)
+	for _, node := range v.data.Snapshot().Nodes {
+		zones.Insert(node.Labels[v.analysis.ZoneLabel])
+	}
+	if count := zones.Delete("").Len(); count > maxZones {
+		return fmt.Errorf("there are %d zones under the label %s, past the limit of %d; give --zone-label the label that names a zone",
+			count, v.analysis.ZoneLabel, maxZones)
+	}
+	return nil
 }
 
 // checked refuses what no cluster could hold, which would otherwise match nothing in silence.

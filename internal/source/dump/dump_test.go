@@ -219,6 +219,8 @@ func TestBadInputNamesTheCauseAndTheCommand(t *testing.T) {
 		"long list in brackets": {"items: [" + strings.Repeat("{a: 1},", 2<<20) + "]", "limit of 500000 values"},
 		"many short lines":      {"a:\n" + strings.Repeat("- 1\n", 1<<20), "limit of 500000 values"},
 		"Helm's report":         {"NAME: shop\nLAST DEPLOYED: today\nMANIFEST:\n---\n" + list, "helm template"},
+		"many values in JSON":   {`{"kind": "Pod", "spec": {"containers": [` + strings.Repeat("{},", 1<<20) + "{}]}}", "limit of 500000 values"},
+		"many items of no kind": {"[" + strings.Repeat("{},", 1<<20) + "{}]", "limit of 500000 items"},
 		"deep JSON":             {`{"items":[` + strings.Repeat("[", 20000), "max depth"},
 		"deep YAML":             {"a: " + strings.Repeat("[", 20000), "max depth"},
 		"huge JSON object":      {`{"items":[{"a":"` + huge + `"}]}`, "limit of 16 MiB"},

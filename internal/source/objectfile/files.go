@@ -28,7 +28,8 @@ type file struct {
 
 	entries int
 	// kindless are the items of a list such as a PodList, whose kind is printed after them.
-	kindless []Object
+	kindless      []Object
+	kindlessBytes int
 	// stray is the first value in it that is not an object.
 	stray error
 }

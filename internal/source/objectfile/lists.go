@@ -56,6 +56,9 @@ func (f *file) takeItem(e entry) error {
 		return atLine(e.line, ErrNotAnObject)
 	case e.Kind.Kind == "":
 		f.kindless = append(f.kindless, e.Object)
+		if f.kindlessBytes += len(e.JSON); f.kindlessBytes > maxKindless || len(f.kindless) > maxValues {
+			return atLine(e.line, errKindless)
+		}
 		return nil
 	case strings.HasSuffix(e.Kind.Kind, "List") && listOf(e.JSON).Items != nil:
 		return atLine(e.line, fmt.Errorf("it holds a %s inside a List", e.Kind.Kind))
@@ -66,7 +69,7 @@ func (f *file) takeItem(e entry) error {
 // release hands on the items that waited for their kind.
 func (f *file) release(kind schema.GroupVersionKind, ifUnknown error) error {
 	waiting := f.kindless
-	f.kindless = nil
+	f.kindless, f.kindlessBytes = nil, 0
 	for _, object := range waiting {
 		if object.Kind = kind; kind.Kind == "" {
 			return atLine(object.line, ifUnknown)
@@ -79,6 +82,9 @@ func (f *file) release(kind schema.GroupVersionKind, ifUnknown error) error {
 }
 
 func (f *file) hand(object Object) error {
+	if hasTooManyValues(object.JSON) {
+		return atLine(object.line, errTooManyValues)
+	}
 	err := f.use(object)
 	if mismatch, isMismatch := errors.AsType[*fieldError](err); isMismatch {
 		return atLine(object.Line(mismatch.path()...), err)

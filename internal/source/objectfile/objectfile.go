@@ -5,6 +5,7 @@
 package objectfile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -18,6 +19,10 @@ const (
 	MaxFileSize = 8 << 30
 	// MaxObjectSize is far above the 1.5 MiB that etcd stores of one object.
 	MaxObjectSize = 16 << 20
+	// maxValues bounds an object too, since a parser needs some 250 bytes for each value, however short.
+	maxValues = 500_000
+	// maxKindless is for the items that wait in memory until their list says its kind.
+	maxKindless = 1 << 30
 )
 
 // Stdin is the path that stands for standard input.
@@ -26,6 +31,9 @@ const Stdin = "-"
 var (
 	errFileTooLarge   = fmt.Errorf("it is larger than the limit of %d GiB", MaxFileSize>>30)
 	errObjectTooLarge = fmt.Errorf("one object is larger than the limit of %d MiB", MaxObjectSize>>20)
+	errTooManyValues  = fmt.Errorf("an object, or a YAML list in brackets, is past the limit of %d values; "+
+		"give a long list as kubectl prints it", maxValues)
+	errKindless = fmt.Errorf("a list names its kind only after more than the limit of %d items or %d GiB", maxValues, maxKindless>>30)
 )
 
 // Options say how to read.
@@ -90,6 +98,15 @@ func Read(paths []string, options Options, use func(Object) error) error {
 		}
 	}
 	return nil
+}
+
+// hasTooManyValues counts the marks that can start one, in text or not.
+func hasTooManyValues(text []byte) bool {
+	values := 0
+	for _, mark := range []byte(",:-[{?") {
+		values += bytes.Count(text, []byte{mark})
+	}
+	return values > maxValues
 }
 
 type lineError struct{ error }

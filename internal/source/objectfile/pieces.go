@@ -15,21 +15,12 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// The parser needs some 250 bytes for each value, however short that is.
-const (
-	maxValues    = 500_000
-	maxExpansion = 2 * MaxObjectSize
-)
+const maxExpansion = 2 * MaxObjectSize
 
-var (
-	errTooManyValues = fmt.Errorf("one YAML object, or a list in brackets, is past the limit of %d values; "+
-		"give a long list as JSON, or with a dash for each item", maxValues)
-	errExpansion = fmt.Errorf("its aliases expand past the limit of %d MiB", maxExpansion>>20)
-)
+var errExpansion = fmt.Errorf("its aliases expand past the limit of %d MiB", maxExpansion>>20)
 
 // parse converts the piece to JSON as kubectl would, and scans that.
 func (p piece) parse() ([]entry, error) {
-	start := cmp.Or(p.contentLine, p.firstLine)
 	converted, err := p.toJSON(p.text)
 	if err != nil {
 		// Blank lines above make the parser's line numbers those of the file.
@@ -39,12 +30,12 @@ func (p piece) parse() ([]entry, error) {
 		return nil, err
 	}
 	if converted[0] != '{' && converted[0] != '[' {
-		return []entry{{Object: Object{position: position{line: start}}}}, nil
+		return []entry{{Object: Object{position: position{line: p.contentLine}}}}, nil
 	}
 
 	tree := sync.OnceValue(func() *yamltree.Node { return parseTree(p.text) })
 	var entries []entry
-	text := &section{text: bufio.NewReader(bytes.NewReader(converted)), line: start}
+	text := &section{text: bufio.NewReader(bytes.NewReader(converted)), line: p.contentLine}
 	err = scanJSON(text, func(e entry) error {
 		index := len(entries)
 		e.Template = p.template
@@ -76,11 +67,7 @@ var (
 )
 
 func (p piece) toJSON(text []byte) ([]byte, error) {
-	values := 0
-	for _, mark := range []byte(",:-[{?") {
-		values += bytes.Count(text, []byte{mark})
-	}
-	if values > maxValues {
+	if hasTooManyValues(text) {
 		return nil, atLine(p.contentLine, errTooManyValues)
 	}
 	// Vetting parses the text twice, which the block style that kubectl writes never needs.

@@ -85,10 +85,11 @@ func (y *yamlSplitter) split(text *section) error {
 
 // scanLines also ends a line at a lone CR, as YAML does.
 func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && data[end] == '\r' && end+1 < len(data) && data[end+1] != '\n' {
+	advance, line, err = bufio.ScanLines(data, atEOF)
+	if end := bytes.IndexByte(data[:cmp.Or(advance, len(data))], '\r'); end >= 0 && end+1 < len(data) && data[end+1] != '\n' {
 		return end + 1, data[:end], nil
 	}
-	return bufio.ScanLines(data, atEOF)
+	return advance, line, err
 }
 
 func (y *yamlSplitter) add(line []byte, number int) error {
@@ -202,6 +203,10 @@ func (y *yamlSplitter) sendPiece(p piece) error {
 	parse := sync.OnceValues(p.parse)
 	go parse() //nolint:errcheck // takeParsed asks again, and gets the same answer.
 	y.parsing = append(y.parsing, parse)
+	// Large pieces take turns, for the sake of memory.
+	if len(p.text) > 2*pieceSize {
+		return y.takeParsed(0)
+	}
 	return y.takeParsed(min(runtime.GOMAXPROCS(0), mostParsers))
 }
 
