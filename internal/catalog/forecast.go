@@ -108,6 +108,8 @@ const (
 	RemedyOwnedBudget           = "A %s keeps the budget, and would undo a patch. Have its operator move the pods."
 	RemedySeveralBudgets        = "Leave each pod under one budget. Then annotate that one, as its status can be stale until it is touched."
 	RemedyBrokenBudget          = "Mend what the controller reports."
+	RemedyUnhealthyPods         = "Make the pods ready, or let the budget give up those that are not."
+	RemedySharedDisk            = "Give each pod a volume of its own, or use storage that several nodes can mount."
 	RemedyEarlierPod            = "Make the earlier pod ready, and the rest follow."
 	RemedyOneZone               = "Add nodes in another zone."
 )

@@ -41,7 +41,7 @@ func (f *Forecaster) FindFixes(outcome *Outcome, workloads []*Workload) {
 	for _, w := range workloads {
 		untried[w] = f.fixesToTry(w)
 	}
-	trials := max(podsToTry/(outcome.Plays*outcome.LostPods+f.state.Len()+1), 1)
+	trials := max(podsToTry/(outcome.Plays*outcome.LostPods+f.cluster.State.Len()+1), 1)
 	for {
 		workloads = slices.DeleteFunc(slices.Clone(workloads), func(w *Workload) bool {
 			return len(untried[w]) == 0 || w.Fix != nil && w.Fix.Played.moved() >= w.Ready
@@ -64,20 +64,18 @@ func (f *Forecaster) tryFixes(outcome *Outcome, workloads []*Workload, untried m
 	var changes, keptHard []Change
 	for _, w := range workloads {
 		changes = append(changes, Change{w.Workload, untried[w][0].revise})
-		if f.keepsZonesHard(untried[w][0]) && OnKarpenter(f.state.Nodes, w.Subject) {
+		if f.keepsZonesHard(untried[w][0]) && OnKarpenter(f.cluster.State.Nodes, w.Subject) {
 			keptHard = append(keptHard, changes[len(changes)-1])
 		}
 	}
-	played, withheld := f.Play(outcome.Scenario, changes...).Workloads[:f.judged], f.WithheldOnKarpenter(keptHard...)
+	played, withheld := f.Play(outcome.Scenario, changes...).Workloads, f.WithheldOnKarpenter(keptHard...)
 	for _, w := range workloads {
 		fix, toBeat := untried[w][0], w
 		untried[w] = untried[w][1:]
 		if w.Fix != nil {
 			toBeat = w.Fix.Played
 		}
-		i, _ := slices.BinarySearchFunc(played, w.Workload, func(other *Workload, name model.Workload) int {
-			return other.Compare(name)
-		})
+		i := f.cluster.Workload(w.Workload).Number
 		if fix.Played = played[i]; fix.Played.beats(toBeat) && withheld[w.Workload] == "" {
 			w.Fix = fix
 		}
@@ -109,12 +107,12 @@ func (f *Forecaster) fixesToTry(w *Workload) []*Fix {
 		add := func(kind catalog.Fix, key string, revise func(*model.Draft)) {
 			fixes = append(fixes, &Fix{Kind: kind, Obstacle: obstacle.Code, Key: key, revise: revise})
 		}
-		switch template := obstacle.template; {
+		switch template := obstacle.Template; {
 		case obstacle.Refusal.Filter == placement.TopologySpread:
 			// With one constraint out of the way, the next may refuse the pods for the same reason.
 			keys := template.Scheduling.Rules.HardKeys
 			several := strings.Join(keys, " and ")
-			for _, kind := range constraintFixes(hardConstraint(template, key)) {
+			for _, kind := range constraintFixes(template.HardConstraint(key)) {
 				add(kind, key, loosenConstraint(kind, key))
 			}
 			if len(keys) > 1 {
@@ -134,18 +132,12 @@ func (f *Forecaster) fixesToTry(w *Workload) []*Fix {
 		case obstacle.Refusal.Filter == placement.PodAffinity:
 			add(catalog.FixPreferTogether, key, func(d *model.Draft) { prefer(d.Affinity, key) })
 		case obstacle.Refusal.Filter == placement.NodeRules && !f.allowsEveryZone(template):
-			add(catalog.FixAnyZone, f.zones.Key, f.allowEveryZone)
+			add(catalog.FixAnyZone, f.cluster.Zones.Key, f.allowEveryZone)
 		case obstacle.Code == catalog.ObstacleNeverEvicted && template.Scheduling.UnreachableSeconds == model.Forever:
 			add(catalog.FixTolerationSeconds, corev1.TaintNodeUnreachable, func(d *model.Draft) { d.UnreachableSeconds = 300 })
 		}
 	}
 	return fixes
-}
-
-func hardConstraint(template *model.Template, key string) model.Constraint {
-	return template.Spread[slices.IndexFunc(template.Spread, func(c model.Constraint) bool {
-		return c.Hard && c.TopologyKey == key
-	})]
 }
 
 // constraintFixes are those that leave the constraint hard.
@@ -188,18 +180,18 @@ func prefer(terms []model.AffinityTerm, key string) {
 }
 
 func (f *Forecaster) allowsEveryZone(template *model.Template) bool {
-	return !slices.ContainsFunc(f.zoneNames, func(zone string) bool { return !f.zones.Allows(template.Scheduling.Rules, zone) })
+	return !slices.ContainsFunc(f.zoneNames, func(zone string) bool { return !f.cluster.Zones.Allows(template.Scheduling.Rules, zone) })
 }
 
 func (f *Forecaster) allowEveryZone(d *model.Draft) {
-	maps.DeleteFunc(d.NodeSelector, func(key, _ string) bool { return key == f.zones.Key })
+	maps.DeleteFunc(d.NodeSelector, func(key, _ string) bool { return key == f.cluster.Zones.Key })
 	if d.NodeAffinity == nil {
 		return
 	}
 	for i := range d.NodeAffinity.NodeSelectorTerms {
 		term := &d.NodeAffinity.NodeSelectorTerms[i]
 		term.MatchExpressions = slices.DeleteFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
-			return r.Key == f.zones.Key
+			return r.Key == f.cluster.Zones.Key
 		})
 		// An empty term would match no node, where one that asked only for a zone should now match all.
 		if len(term.MatchExpressions)+len(term.MatchFields) == 0 {

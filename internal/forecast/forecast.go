@@ -1,9 +1,9 @@
-// Package forecast plays the loss of nodes to its end: controllers replace pods or do not, the scheduler
-// places them or cannot, and budgets are spent and come back. A snapshot, its analysis and a scenario
-// go in; what becomes of each workload comes out. It does no I/O, reads no clock, and repeats exactly.
+// Package forecast gives the verdict on a loss of nodes, from several runs of the simulator. A snapshot, its
+// analysis and a scenario go in; what becomes of each workload comes out. It does no I/O, and repeats exactly.
 package forecast
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -59,88 +60,28 @@ type Change struct {
 // Forecaster plays scenarios on one snapshot. It is not safe for concurrent use.
 type Forecaster struct {
 	options   Options
-	state     *placement.State
-	zones     *placement.Zones
+	cluster   *sim.Cluster
 	zoneNames []string
 	pools     *pools
-	fleet
-	// down are the nodes that are not ready already.
-	down placement.Set
 	// readyZones have a node that is ready, so more could be added there.
 	readyZones []string
-	// pending are the live pods that have no node, or one that does not exist.
-	pending []pendingPod
-	// revised has the pods of changed workloads, by ID, while a change is played.
-	revised map[int32]*placement.Pod
-	// replicas has an entry for each pod, by ID, which is nil until a play touches the pod.
-	replicas []*replica
-	scratch  scratch
-}
-
-// scratch is memory that one play after another uses, with room for an entry for each moving pod.
-type scratch struct {
-	replicas                          []replica
-	departures                        []departure
-	touched, queue, waiting, starting []*replica
-}
-
-func (s *scratch) grow(pods int) {
-	s.replicas, s.departures = slices.Grow(s.replicas, pods), slices.Grow(s.departures, pods)
-	for _, list := range []*[]*replica{&s.touched, &s.queue, &s.waiting, &s.starting} {
-		*list = slices.Grow(*list, pods)
-	}
-}
-
-type pendingPod struct {
-	id int32
-	// unexplained says that the scheduler refuses the pod, though nothing that is modelled does.
-	unexplained bool
 }
 
 // New prepares a snapshot. The analysis must be of all of it, since choosing
 // workloads narrows a report and never the competition for room.
 func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Forecaster {
-	nodes := placement.NewNodes(snapshot.Nodes, nil)
-	f := &Forecaster{
-		options: options, state: placement.NewState(snapshot, nodes), zones: nodes.Zones(analysis.ZoneLabel),
-		down: nodes.None(), revised: map[int32]*placement.Pod{},
+	c := sim.New(snapshot, analysis)
+	all := c.State.Nodes.All
+	return &Forecaster{
+		options: options, cluster: c, pools: newPools(c.State, options.PoolLabel),
+		zoneNames:  slices.Sorted(slices.Values(c.Zones.Names(c.Zones.Domains(all)))),
+		readyZones: c.Zones.Names(c.Zones.Domains(all.Without(c.NotReady))),
 	}
-	for i, node := range nodes.List {
-		if !node.Ready {
-			f.down.Add(i)
-		}
-	}
-	f.zoneNames = slices.Sorted(slices.Values(f.zones.Names(f.zones.Domains(nodes.All))))
-	f.readyZones = f.zones.Names(f.zones.Domains(nodes.All.Without(f.down)))
-	f.replicas = make([]*replica, f.state.Len())
-	f.readFleet(snapshot, analysis)
-	f.readPending()
-	f.pools = newPools(f.state, options.PoolLabel)
-	for pod := range f.pods() {
-		// These are gone in moments, unless their node cannot say so.
-		if pod.Terminating && pod.At() != placement.NoNode && !f.down.Has(pod.At()) {
-			f.state.Unbind(pod)
-		}
-	}
-	return f
 }
 
-func (f *Forecaster) readPending() {
-	for pod := range f.pods() {
-		c := f.controllers[pod.ID]
-		if pod.At() != placement.NoNode || pod.Terminating || pod.Gated || c.kind == staysPut {
-			continue
-		}
-		waiting := pendingPod{id: pod.ID}
-		if pod.Unschedulable && !f.options.ImpactOnly {
-			_, refusal := f.state.Best(pod, placement.Search{Limit: 1})
-			waiting.unexplained = refusal.Filter == placement.Passed
-		}
-		f.pending = append(f.pending, waiting)
-		w := &f.workloads[c.workload]
-		w.unexplained = w.unexplained || waiting.unexplained
-		w.onMissingNodes = w.onMissingNodes || pod.Node != ""
-	}
+// Cluster is the one that it plays on. A caller may try more there, and must take it back.
+func (f *Forecaster) Cluster() *sim.Cluster {
+	return f.cluster
 }
 
 // Zones lists the zones that have a node, by name.
@@ -154,12 +95,13 @@ func (f *Forecaster) ImpactOnly() bool {
 }
 
 func (f *Forecaster) lostNodes(scenario Scenario) placement.Set {
-	lost := f.state.Nodes.None()
+	nodes := f.cluster.State.Nodes
+	lost := nodes.None()
 	if scenario.Zone != "" {
-		copy(lost, f.state.Nodes.WithLabel(f.zones.Key, scenario.Zone))
+		copy(lost, nodes.WithLabel(f.cluster.Zones.Key, scenario.Zone))
 	}
 	for _, name := range scenario.Nodes {
-		if node, known := f.state.Nodes.Number(name); known {
+		if node, known := nodes.Number(name); known {
 			lost.Add(node)
 		}
 	}
@@ -172,58 +114,57 @@ const (
 	podsToPlay             = 8000
 )
 
-// Play forecasts a scenario, after the changes if there are any. It leaves the Forecaster as it was.
-func (f *Forecaster) Play(scenario Scenario, changes ...Change) *Outcome {
-	if scenario.Mode == "" {
-		scenario.Mode = catalog.ModeUnreachable
-	}
-	f.state.Fork()
-	defer f.state.Revert()
-	defer clear(f.revised)
-	f.revise(changes)
+// loss is a scenario while it is played.
+type loss struct {
+	*Forecaster
+	Scenario
+	outage *sim.Outage
+	// raceJudged says that a play has shown who competes for room.
+	raceJudged bool
+	// headless says that the loss takes the majority of the control plane's nodes.
+	headless bool
+}
 
-	s := f.newStage(scenario)
-	outcome := &Outcome{Scenario: scenario, LostNodes: s.lost.Count(), LostPods: s.lostPods}
-	if f.options.ImpactOnly {
-		outcome.Workloads = s.impactOnly()
-		return outcome
-	}
-	outcome.Plays = min(max(podsToPlay/max(len(s.moving)+len(f.pending), 1), fewestPlays), mostPlays)
-	endings := make([]*ending, outcome.Plays)
-	for i := range endings {
-		endings[i] = s.play(i)
-	}
-	usual := s.mostUsual(endings)
-	outcome.Workloads = s.verdicts(endings, usual)
-	outcome.Pools = f.pools.lacking(usual.wants)
+// Play forecasts a scenario, after the changes if there are any. It leaves the Forecaster as it was.
+func (f *Forecaster) Play(scenario Scenario, changes ...Change) (outcome *Outcome) {
+	scenario.Mode = cmp.Or(scenario.Mode, catalog.ModeUnreachable)
+	f.cluster.Apart(func() {
+		for _, change := range changes {
+			f.cluster.Substitute(change.Workload, change.Revise)
+		}
+		l := &loss{Forecaster: f, Scenario: scenario, outage: f.cluster.Lose(f.lostNodes(scenario), scenario.Mode)}
+		l.headless = scenario.Mode != catalog.ModeDrained && losesControlPlane(f.cluster.State.Nodes, l.outage.Lost, l.outage.Silent)
+		outcome = l.outcome()
+	})
 	return outcome
 }
 
-func (f *Forecaster) revise(changes []Change) {
-	if len(changes) == 0 {
-		return
+func (l *loss) outcome() *Outcome {
+	outcome := &Outcome{Scenario: l.Scenario, LostNodes: l.outage.Lost.Count(), LostPods: l.outage.LostPods}
+	if l.options.ImpactOnly {
+		outcome.Workloads = l.impactOnly()
+		return outcome
 	}
-	revisions := map[model.Workload]func(*model.Draft){}
-	for _, change := range changes {
-		revisions[change.Workload] = change.Revise
+	outcome.Plays = min(max(podsToPlay/max(l.outage.Moves, 1), fewestPlays), mostPlays)
+	endings := make([]*ending, outcome.Plays)
+	for order := range endings {
+		run := l.outage.Play(order)
+		endings[order] = l.end(run)
+		run.Revert()
 	}
-	templates := map[*model.Template]*model.Template{}
-	for pod := range f.pods() {
-		revise := revisions[f.workloads[f.controllers[pod.ID].workload].Workload]
-		if revise == nil || pod.Terminating {
-			continue
-		}
-		template := placement.Remember(templates, pod.Template, func() *model.Template { return pod.Template.Revise(revise) })
-		f.revised[pod.ID] = f.state.Successor(pod, template)
-		f.state.Bind(f.revised[pod.ID], pod.At())
-		f.state.Unbind(pod)
-	}
+	usual := l.mostUsual(endings)
+	outcome.Workloads = l.verdicts(endings, usual)
+	outcome.Pools = l.pools.lacking(usual.wants)
+	return outcome
 }
 
-// pod is the pod with an ID as a scenario starts.
-func (f *Forecaster) pod(id int32) *placement.Pod {
-	if revised := f.revised[id]; revised != nil {
-		return revised
-	}
-	return f.state.ByID(id)
+// losesControlPlane says whether a loss, with the nodes that are silent besides, takes half or more of the control
+// plane. Some installers give etcd nodes of its own, and then it needs a majority of those too.
+func losesControlPlane(nodes *placement.Nodes, lost, silent placement.Set) bool {
+	const role = "node-role.kubernetes.io/"
+	servers := nodes.WithKey(role + "control-plane").Or(nodes.WithKey(role + "controlplane")).Or(nodes.WithKey(role + "master")).
+		Or(nodes.WithLabel("kubernetes.io/role", "master"))
+	return slices.ContainsFunc([]placement.Set{servers, nodes.WithKey(role + "etcd")}, func(members placement.Set) bool {
+		return members.Meets(lost) && 2*members.And(lost.Or(silent)).Count() >= members.Count()
+	})
 }

@@ -32,7 +32,7 @@ func (f *Forecaster) WithheldOnKarpenter(changes ...Change) map[model.Workload]s
 			break
 		}
 		for _, w := range f.Play(Scenario{Zone: zone}, changes...).Workloads {
-			if !changed[w.Workload] || withheld[w.Workload] != "" || w.Subject == nil || !OnKarpenter(f.state.Nodes, w.Subject) {
+			if !changed[w.Workload] || withheld[w.Workload] != "" || w.Subject == nil || !OnKarpenter(f.cluster.State.Nodes, w.Subject) {
 				continue
 			}
 			if w.Certainty == catalog.Unknown {
@@ -53,5 +53,5 @@ const staysHardWithheld = " " + catalog.KarpenterAddsNoNode +
 // keepsZonesHard says whether a fix mends a zone constraint and leaves it hard.
 func (f *Forecaster) keepsZonesHard(fix *Fix) bool {
 	hard := []catalog.Fix{catalog.FixHonorTaints, catalog.FixMinDomains, catalog.FixHonorAndMinDomains, catalog.FixHonorOnEach}
-	return slices.Contains(hard, fix.Kind) && slices.ContainsFunc(strings.Fields(fix.Key), f.zones.NamedBy)
+	return slices.Contains(hard, fix.Kind) && slices.ContainsFunc(strings.Fields(fix.Key), f.cluster.Zones.NamedBy)
 }

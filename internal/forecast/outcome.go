@@ -5,7 +5,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
-	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -72,18 +72,16 @@ func (w *Workload) Recovers() bool {
 
 // Obstacle is one reason why some of a workload's pods do not come back or cannot leave.
 type Obstacle struct {
-	Code catalog.Obstacle
+	sim.Obstacle
 	Pods int
 	// Sentence is the same for workloads that meet the same obstacle in the same way.
 	Sentence string
 	// Remedy says what removes it. Where the workload has a Fix for it, that is the better advice.
 	Remedy string
-	// Refusal is the scheduler's, if it was asked.
-	Refusal placement.Refusal
 	// Budgets are those that hold the pods.
 	Budgets []*model.Budget
-
-	template *model.Template
+	// Template is that of one of the pods.
+	Template *model.Template
 }
 
 // Pool is the room that a node pool lacks: what an autoscaler would have to supply.

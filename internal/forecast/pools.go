@@ -17,8 +17,6 @@ import (
 type pools struct {
 	// sorted is by name, and of has an entry for each node.
 	sorted, of []*pool
-	// unmeasured says that some node that is ready reports no allocatable resources.
-	unmeasured bool
 }
 
 type pool struct {
@@ -49,7 +47,6 @@ func newPools(state *placement.State, label string) *pools {
 		p := placement.Remember(byName, name, func() *pool { return &pool{name: name, nodes: state.Nodes.None()} })
 		p.nodes.Add(i)
 		all.of = append(all.of, p)
-		all.unmeasured = all.unmeasured || node.Ready && len(node.Room) == 0
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		byName[name].measure(state)

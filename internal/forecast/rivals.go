@@ -5,141 +5,155 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 )
 
-// race is who wanted which nodes, at the end of a play.
-type race struct {
-	// starved has the nodes that had room, before other pods came, for a pod that now lacks it.
-	// For a pod that was preempted, it and victims have every node that the pod may go to.
-	starved, victims *wishes
+// rivals makes up for the orders that were not played. When a pod ends without room, the workloads
+// that took room which it could have had are contested too, unless there is enough for them to come last.
+type rivals struct {
+	*sim.Run
+	end *ending
+	// starved are the replicas that lack room, and placed those that found a node.
+	starved, placed []*sim.Replica
+
+	// wanted has the nodes that had room, before other pods came, for a pod that now lacks it.
+	// For a pod that was preempted, it and ofVictims have every node that the pod may go to.
+	wanted, ofVictims *candidates
 	// These are the highest priorities of those pods.
 	highestStarved, highestVictim int32
-	victimCount                   int
+	victims                       int
 }
 
-// wishes are the nodes that workloads want.
-type wishes struct {
-	byWorkload map[int]placement.Set
-	// wanted nodes are in one of those sets, and disputed ones in several.
-	wanted, disputed placement.Set
+// candidates are the nodes that each workload could use.
+type candidates struct {
+	byWorkload map[*sim.Workload]placement.Set
+	// any nodes are in one of those sets, and shared ones in several.
+	any, shared placement.Set
 }
 
-func newWishes(nodes *placement.Nodes) *wishes {
-	return &wishes{map[int]placement.Set{}, nodes.None(), nodes.None()}
+func newCandidates(nodes *placement.Nodes) *candidates {
+	return &candidates{map[*sim.Workload]placement.Set{}, nodes.None(), nodes.None()}
 }
 
-func (w *wishes) add(workload int, nodes placement.Set) {
+func (c *candidates) add(w *sim.Workload, nodes placement.Set) {
 	added := nodes
-	if known := w.byWorkload[workload]; known != nil {
+	if known := c.byWorkload[w]; known != nil {
 		added, nodes = nodes.Without(known), nodes.Or(known)
 	}
-	w.byWorkload[workload] = nodes
-	w.disputed.Include(w.wanted.And(added))
-	w.wanted.Include(added)
+	c.byWorkload[w] = nodes
+	c.shared.Include(c.any.And(added))
+	c.any.Include(added)
 }
 
-func (w *wishes) ofAnother(workload, node int) bool {
-	own := w.byWorkload[workload]
-	return w.disputed.Has(node) || w.wanted.Has(node) && (own == nil || !own.Has(node))
+func (c *candidates) ofAnother(w *sim.Workload, node int) bool {
+	return c.shared.Has(node) || c.any.Has(node) && (c.byWorkload[w] == nil || !c.byWorkload[w].Has(node))
 }
 
-// markRivals makes up for the orders that were not played. When a pod ends without room, the workloads
-// that took room which it could have had are contested too, unless there is enough for them to come last.
-func (p *play) markRivals(end *ending) {
-	if p.raceJudged {
-		return
+func (rs *rivals) add(r *sim.Replica, met sim.Obstacle) {
+	switch {
+	case met.Refusal.Filter == placement.Room || met.Refusal.Filter == placement.VolumeLimit:
+		rs.starved = append(rs.starved, r)
+	case r.Pod.At() != placement.NoNode && (r.Replaced() || r.Home == placement.NoNode):
+		rs.placed = append(rs.placed, r)
 	}
-	var starved, placed []*replica
-	for _, r := range p.touched {
-		switch {
-		case r.refusal.Filter == placement.Room:
-			starved = append(starved, r)
-		case r.pod.At() != placement.NoNode && (r.replaced || r.home == placement.NoNode):
-			placed = append(placed, r)
-		}
-	}
-	if len(starved) == 0 {
-		return
-	}
-	race := p.newRace(starved, placed)
-	p.raceJudged = !race.starved.wanted.Empty()
-	race.markLosers(end, placed)
-	p.markWinners(end, race, placed)
-	p.markSpared(end, race)
 }
 
-func (p *play) newRace(starved, placed []*replica) *race {
-	nodes := p.state.Nodes
-	race := &race{starved: newWishes(nodes), victims: newWishes(nodes), highestStarved: math.MinInt32, highestVictim: math.MinInt32}
-	arrivals := make([]*placement.Pod, len(placed))
-	for i, r := range placed {
-		arrivals[i] = r.pod
+// mark notes the contested workloads in the ending, and says whether there was a race.
+func (rs *rivals) mark() bool {
+	if len(rs.starved) == 0 {
+		return false
+	}
+	rs.findWanted()
+	rs.markLosers()
+	rs.markWinners()
+	rs.markSpared()
+	return !rs.wanted.any.Empty()
+}
+
+func (rs *rivals) findWanted() {
+	rs.wanted, rs.ofVictims = newCandidates(rs.State.Nodes), newCandidates(rs.State.Nodes)
+	rs.highestStarved, rs.highestVictim = math.MinInt32, math.MinInt32
+	arrivals := make([]*placement.Pod, len(rs.placed))
+	for i, r := range rs.placed {
+		arrivals[i] = r.Pod
 	}
 	type kind struct {
 		template  *model.Template
 		preempted bool
 	}
-	hadRoom, seen := p.state.RoomWithout(arrivals), map[kind]bool{}
-	for _, r := range starved {
-		if r.preempted {
-			race.victimCount++
+	hadRoom, seen := rs.State.RoomWithout(arrivals), map[kind]bool{}
+	for _, r := range rs.starved {
+		preempted := r.Disruption == sim.Preempted
+		if preempted {
+			rs.victims++
 		}
-		if seen[kind{r.pod.Template, r.preempted}] && len(r.pod.ClaimNames()) == 0 {
+		if seen[kind{r.Pod.Template, preempted}] && len(r.Pod.ClaimNames()) == 0 {
 			continue
 		}
-		seen[kind{r.pod.Template, r.preempted}] = true
-		wanted := p.state.Candidates(r.pod)
-		if r.preempted {
-			race.highestVictim = max(race.highestVictim, r.pod.Priority())
-			race.victims.add(r.workload, wanted)
+		seen[kind{r.Pod.Template, preempted}] = true
+		wanted := rs.State.Candidates(r.Pod)
+		if preempted {
+			rs.highestVictim = max(rs.highestVictim, r.Pod.Priority())
+			rs.ofVictims.add(r.Workload, wanted)
 		} else {
-			wanted.Keep(hadRoom(r.pod))
+			wanted.Keep(hadRoom(r.Pod))
 		}
 		if !wanted.Empty() {
-			race.highestStarved = max(race.highestStarved, r.pod.Priority())
-			race.starved.add(r.workload, wanted)
+			rs.highestStarved = max(rs.highestStarved, r.Pod.Priority())
+			rs.wanted.add(r.Workload, wanted)
 		}
 	}
-	return race
 }
 
 // markLosers leaves out a workload that only its own pods, or pods that can preempt it, have kept from room.
-func (race *race) markLosers(end *ending, placed []*replica) {
-	for workload, nodes := range race.starved.byWorkload {
-		for _, r := range placed {
-			if r.workload != workload && nodes.Has(r.pod.At()) && race.couldLose(r) {
-				end.workloads[workload].raced = true
+func (rs *rivals) markLosers() {
+	taken := newCandidates(rs.State.Nodes)
+	takers := map[int]*sim.Workload{}
+	for _, r := range rs.placed {
+		if node := r.Pod.At(); rs.couldLose(r) {
+			if taken.any.Has(node) && takers[node] != r.Workload {
+				taken.shared.Add(node)
+			}
+			taken.any.Add(node)
+			takers[node] = r.Workload
+		}
+	}
+	for w, nodes := range rs.wanted.byWorkload {
+		for node := range nodes.And(taken.any).All() {
+			if taken.shared.Has(node) || takers[node] != w {
+				rs.end.of(w).raced = true
 				break
 			}
 		}
 	}
 }
 
-func (race *race) couldLose(r *replica) bool {
-	return r.pod.Priority() <= race.highestStarved || r.pod.Template.Scheduling.NeverPreempts
+func (rs *rivals) couldLose(r *sim.Replica) bool {
+	return r.Pod.Priority() <= rs.highestStarved || r.Pod.Template.Scheduling.NeverPreempts
 }
 
-func (p *play) markWinners(end *ending, race *race, placed []*replica) {
-	winners := make([][]*replica, len(p.workloads))
-	for _, r := range placed {
-		if r.ready && race.starved.ofAnother(r.workload, r.pod.At()) && race.couldLose(r) {
-			winners[r.workload] = append(winners[r.workload], r)
+func (rs *rivals) markWinners() {
+	winners := make([][]*sim.Replica, len(rs.Workloads))
+	for _, r := range rs.placed {
+		if r.State == sim.Ready && rs.wanted.ofAnother(r.Workload, r.Pod.At()) && rs.couldLose(r) {
+			winners[r.Workload.Number] = append(winners[r.Workload.Number], r)
 		}
 	}
-	for workload, replicas := range winners {
-		if left := p.leftOverIfLast(replicas); left > 0 {
-			end.workloads[workload].raced, end.workloads[workload].exposed = true, left
+	for number, replicas := range winners {
+		if left := rs.leftOverIfLast(replicas); left > 0 {
+			w := rs.end.of(rs.Workloads[number])
+			w.raced, w.exposed = true, left
 		}
 	}
 }
 
 // leftOverIfLast counts the replicas that would find no node, had the room that they have gone to others.
-func (p *play) leftOverIfLast(replicas []*replica) int {
-	p.state.Fork()
-	defer p.state.Revert()
+func (rs *rivals) leftOverIfLast(replicas []*sim.Replica) int {
+	rs.State.Fork()
+	defer rs.State.Revert()
 	for i, r := range replicas {
-		p.state.Terminate(r.pod)
-		if p.state.Place(p.state.Successor(r.pod, nil), placement.Search{Limit: 1}).Filter != placement.Passed {
+		rs.State.Terminate(r.Pod)
+		if rs.State.Place(rs.State.Successor(r.Pod, nil), placement.Search{Limit: 1}).Filter != placement.Passed {
 			return len(replicas) - i
 		}
 	}
@@ -147,21 +161,14 @@ func (p *play) leftOverIfLast(replicas []*replica) int {
 }
 
 // markSpared finds the pods that could as well have been preempted, in place of another workload's.
-func (p *play) markSpared(end *ending, race *race) {
-	if race.victimCount == 0 {
+func (rs *rivals) markSpared() {
+	if rs.victims == 0 {
 		return
 	}
-	for id := range int32(p.state.Len()) {
-		pod, c, r := p.pod(id), p.controllers[id], p.replicas[id]
-		if c.kind == staysPut || pod.At() == placement.NoNode || r != nil && r.displaced {
-			continue
-		}
-		if pod.Priority() <= race.highestVictim && race.victims.ofAnother(c.workload, pod.At()) && p.servingPods.Has(int(id)) {
-			w := p.standingIn(end, c.workload)
-			w.raced = true
-			if w.exposed < race.victimCount {
-				w.exposed++
-			}
+	for pod, controller := range rs.Undisturbed() {
+		if controller.Kind != sim.DaemonSet && pod.Priority() <= rs.highestVictim && rs.ofVictims.ofAnother(controller.Workload, pod.At()) {
+			w := rs.end.of(controller.Workload)
+			w.raced, w.exposed = true, max(w.exposed, min(w.exposed+1, rs.victims))
 		}
 	}
 }

@@ -5,26 +5,28 @@ import (
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // result is what two plays must agree on for a workload to be certain.
 type result struct {
-	workload, after, held int
+	workload    *sim.Workload
+	after, held int
 }
 
 // mostUsual picks the ending that agrees most with the others, and on a tie the worse.
 // Reporting one whole play keeps the workloads and the pools consistent with each other.
-func (s *stage) mostUsual(endings []*ending) *ending {
+func (l *loss) mostUsual(endings []*ending) *ending {
 	for _, end := range endings {
 		for workload := range end.workloads {
-			s.standingIn(endings[0], workload)
+			endings[0].of(workload)
 		}
 	}
 	votes := map[result]int{}
 	for _, end := range endings {
 		for workload := range endings[0].workloads {
-			w := s.standingIn(end, workload)
+			w := end.of(workload)
 			votes[result{workload, w.after, w.held}]++
 		}
 	}
@@ -43,10 +45,10 @@ func (s *stage) mostUsual(endings []*ending) *ending {
 	return usual
 }
 
-func (s *stage) verdicts(endings []*ending, usual *ending) []*Workload {
+func (l *loss) verdicts(endings []*ending, usual *ending) []*Workload {
 	var judged, others []*Workload
-	for number := range s.workloads {
-		w := s.verdict(number, endings, usual)
+	for _, played := range l.cluster.Workloads {
+		w := l.verdict(played, endings, usual)
 		switch {
 		case w.Subject != nil:
 			judged = append(judged, w)
@@ -58,13 +60,12 @@ func (s *stage) verdicts(endings []*ending, usual *ending) []*Workload {
 	return append(judged, others...)
 }
 
-func (s *stage) newWorkload(number int, as *standing) *Workload {
-	w := &s.workloads[number]
+func newWorkload(w *sim.Workload, as *standing) *Workload {
 	return &Workload{
-		Workload: w.Workload, Subject: w.subject, Impact: as.impact, Shortfall: as.shortfall, Certainty: catalog.Certain,
-		Ready: w.ready, ReadyAtOnce: as.atOnce, ReadyAfter: as.after, ReadyAtWorst: as.after,
+		Workload: w.Workload, Subject: w.Subject, Impact: as.impact, Shortfall: as.shortfall, Certainty: catalog.Certain,
+		Ready: w.Before, ReadyAtOnce: as.atOnce, ReadyAfter: as.after, ReadyAtWorst: as.after,
 		Held: as.held, HeldAtWorst: as.held, Returned: as.returned, BackFrom: as.from, BackBy: as.by,
-		groupHolds: w.subject != nil && sharesAMinimum(w.subject) && !as.breaksMinimum,
+		groupHolds: w.Subject != nil && sharesAMinimum(w.Subject) && !as.breaksMinimum,
 	}
 }
 
@@ -72,21 +73,21 @@ func sharesAMinimum(w *spread.Workload) bool {
 	return slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return m.Pods > 0 && len(m.Among) > len(w.Pods) })
 }
 
-func (s *stage) verdict(number int, endings []*ending, usual *ending) *Workload {
-	as := usual.workloads[number]
+func (l *loss) verdict(played *sim.Workload, endings []*ending, usual *ending) *Workload {
+	as := usual.workloads[played]
 	if as == nil {
-		return s.doubted(number, s.newWorkload(number, s.untouched(number)), "")
+		return l.doubted(played, newWorkload(played, untouched(played)), "")
 	}
-	w, first := s.newWorkload(number, as), endings[0].workloads[number]
+	w, first := newWorkload(played, as), endings[0].workloads[played]
 	w.ReadyAtOnce = first.atOnce
-	for _, setback := range as.setbacks {
-		w.Obstacles = append(w.Obstacles, s.obstacle(setback))
+	for _, met := range as.hindered {
+		w.Obstacles = append(w.Obstacles, l.obstacle(met))
 	}
 	slices.SortFunc(w.Obstacles, func(a, b Obstacle) int { return cmp.Or(b.Pods-a.Pods, cmp.Compare(a.Sentence, b.Sentence)) })
 
 	unknown, best, raced, heldVaries := as.unknown, as.after, false, false
 	for _, end := range endings {
-		other := end.workloads[number]
+		other := end.workloads[played]
 		unknown, best, raced = cmp.Or(unknown, other.unknown), max(best, other.after), raced || other.raced
 		w.ReadyAtWorst = max(min(w.ReadyAtWorst, other.after-other.exposed), 0)
 		w.HeldAtWorst, heldVaries = max(w.HeldAtWorst, other.held), heldVaries || other.held != as.held
@@ -108,42 +109,32 @@ func (s *stage) verdict(number int, endings []*ending, usual *ending) *Workload 
 	if w.Reason != "" {
 		w.Certainty = catalog.Contested
 	}
-	return s.doubted(number, w, unknown)
+	return l.doubted(played, w, unknown)
 }
 
 // doubted makes a verdict unknown, if there is a reason.
-func (s *stage) doubted(number int, w *Workload, reason string) *Workload {
-	if s.workloads[number].onMissingNodes {
-		reason, w.ImpactUnknown = "Some of its pods are on nodes that are not known.", true
+func (l *loss) doubted(played *sim.Workload, w *Workload, reason string) *Workload {
+	if played.OnMissingNodes {
+		reason, w.ImpactUnknown = sim.DoubtMissingNodes, true
 	}
 	if reason != "" {
 		w.Certainty, w.Reason = catalog.Unknown, reason
 		// How low a drain goes depends on the replacements.
-		w.ImpactUnknown = w.ImpactUnknown || s.Mode == catalog.ModeDrained
+		w.ImpactUnknown = w.ImpactUnknown || l.Mode == catalog.ModeDrained
 	}
 	return w
 }
 
 // impactOnly takes the pods away, and replaces none.
-func (s *stage) impactOnly() []*Workload {
-	p := s.newPlay(0)
-	defer p.close()
-	p.takeNodes()
-	if s.Mode == catalog.ModeDrained {
-		for _, d := range p.departures() {
-			if !d.displaced {
-				p.offer(d.replica)
-			}
-		}
-		p.noteAtOnce()
-	}
-	end := p.impacts()
+func (l *loss) impactOnly() []*Workload {
+	defer l.outage.AtOnce().Revert()
+	end := l.impacts()
 	var workloads []*Workload
-	for number := range s.workloads {
-		if s.workloads[number].subject != nil {
-			w := s.newWorkload(number, s.standingIn(end, number))
+	for _, played := range l.cluster.Workloads {
+		if played.Subject != nil {
+			w := newWorkload(played, end.of(played))
 			w.ImpactUnknown = true
-			workloads = append(workloads, s.doubted(number, w, "Only some namespaces were read, so the room that is left is not known."))
+			workloads = append(workloads, l.doubted(played, w, sim.DoubtOtherNamespaces))
 		}
 	}
 	return workloads

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/component-helpers/resource"
 )
 
@@ -49,6 +50,32 @@ func (t PodTemplate) Decode() *corev1.PodTemplateSpec {
 	// Only NewPodTemplate makes these, so they are whole.
 	_ = decoded.Unmarshal([]byte(t))
 	return &decoded
+}
+
+// Empty says that it has no container, as when only part of an object was saved.
+func (t PodTemplate) Empty() bool {
+	return len(t.Decode().Spec.Containers) == 0
+}
+
+// Describes says whether the pod could have been made from the template: it has all that the template asks for.
+func (t PodTemplate) Describes(pod *Pod) bool {
+	asked, has := t.Decode().Spec, pod.Template.Admitted.Decode().Spec
+	// Admission adds its own to these lists, in any place.
+	has.Tolerations = slices.DeleteFunc(has.Tolerations, func(own corev1.Toleration) bool {
+		return !slices.ContainsFunc(asked.Tolerations, func(other corev1.Toleration) bool { return other.MatchToleration(&own) })
+	})
+	has.Containers = slices.DeleteFunc(has.Containers, func(own corev1.Container) bool {
+		return !slices.ContainsFunc(asked.Containers, func(other corev1.Container) bool { return other.Name == own.Name })
+	})
+	asked.NodeName, asked.Volumes, asked.SchedulingGates, asked.InitContainers = "", nil, nil, nil
+	return equality.Semantic.DeepDerivative(asked, has)
+}
+
+// AsTemplate stands in for the template of a pod whose controller was not read.
+func (p *Pod) AsTemplate() PodTemplate {
+	template := p.Template.Admitted.Decode()
+	template.Labels = p.Labels.Set
+	return NewPodTemplate(template)
 }
 
 func keptContainers(containers []corev1.Container, hostNetwork bool) []corev1.Container {

@@ -14,6 +14,14 @@ func IsRevisionLabel(key string) bool {
 	return slices.Contains(revisionLabels, key)
 }
 
+// RevisionLabelOf gives the revision label that a kind of workload puts on its pods, or is empty if that is not known.
+func RevisionLabelOf(kind string) string {
+	if i := slices.Index([]string{"Rollout", "Deployment", "StatefulSet"}, kind); i >= 0 {
+		return revisionLabels[i]
+	}
+	return ""
+}
+
 // RevisionLabel is the key of the label that marks the pod's revision, or empty.
 func (p *Pod) RevisionLabel() string {
 	if i := slices.IndexFunc(revisionLabels, p.Labels.Has); i >= 0 {

@@ -49,6 +49,11 @@ func (t *Template) spreads() bool {
 	return !t.Static && !t.RunsOnce && !slices.Contains([]string{"", "DaemonSet", "Job", "CronJob"}, t.Controller.Kind)
 }
 
+// HardConstraint gives the DoNotSchedule constraint on a topology key, which the pods must have.
+func (t *Template) HardConstraint(key string) Constraint {
+	return t.Spread[slices.IndexFunc(t.Spread, func(c Constraint) bool { return c.Hard && c.TopologyKey == key })]
+}
+
 // Rules decide which nodes suit a pod. Workloads with equal rules share one.
 type Rules struct {
 	Digest       Digest

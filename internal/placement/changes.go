@@ -6,10 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// undo is how a pod stood before a change, or else a function that takes back a change to nodes.
+// undo is how a pod stood before a change, or else a function that takes back any other change.
 type undo struct {
 	pod     *Pod
-	nodes   func()
+	other   func()
 	node    int32
 	leaving bool
 }
@@ -23,8 +23,8 @@ func (s *State) Fork() {
 func (s *State) Revert() {
 	start := s.forks[len(s.forks)-1]
 	for _, step := range slices.Backward(s.journal[start:]) {
-		if step.nodes != nil {
-			step.nodes()
+		if step.other != nil {
+			step.other()
 		} else {
 			s.move(step.pod, step.node, step.leaving)
 		}
@@ -46,6 +46,11 @@ func (s *State) record(step undo) {
 	if len(s.forks) > 0 {
 		s.journal = append(s.journal, step)
 	}
+}
+
+// OnRevert has the trial that is under way call a function when it is taken back, for what a caller keeps beside the state.
+func (s *State) OnRevert(takeBack func()) {
+	s.record(undo{other: takeBack})
 }
 
 // Bind puts a pod on a node, whether or not it fits there.
@@ -75,6 +80,7 @@ func (s *State) move(p *Pod, node int32, leaving bool) {
 	}
 	if p.node != NoNode {
 		c.count(p, -1)
+		s.mount(p, -1)
 		s.take(c.size, int(p.node), -1)
 		s.on[p.node] = removeAt(s.on[p.node], slices.Index(s.on[p.node], p))
 		c.bound[len(c.bound)-1].slot = p.slot
@@ -83,6 +89,7 @@ func (s *State) move(p *Pod, node int32, leaving bool) {
 	p.node, p.leaving = node, leaving
 	if node != NoNode {
 		c.count(p, 1)
+		s.mount(p, 1)
 		s.take(c.size, int(node), 1)
 		s.on[node] = append(s.on[node], p)
 		p.slot = int32(len(c.bound))
@@ -104,7 +111,7 @@ func (s *State) Taint(nodes Set, taint corev1.Taint) {
 	if taint.Effect == corev1.TaintEffectPreferNoSchedule {
 		before := s.preferences
 		s.preferences = append(slices.Clip(before), added)
-		s.record(undo{nodes: func() { s.preferences = before }})
+		s.record(undo{other: func() { s.preferences = before }})
 		return
 	}
 	s.changeNodes(s.present, append(slices.Clip(s.taints), added))
@@ -128,6 +135,6 @@ func (s *State) changeNodes(present Set, taints []taintedSet) {
 		s.dropSpreadCounters()
 	}
 	presentBefore, taintsBefore := s.present, s.taints
-	s.record(undo{nodes: func() { set(presentBefore, taintsBefore) }})
+	s.record(undo{other: func() { set(presentBefore, taintsBefore) }})
 	set(present, taints)
 }

@@ -17,6 +17,8 @@ const (
 	// NodeRules are the node selector, required node affinity, taints and cordons.
 	NodeRules
 	VolumeReach
+	// VolumeInUse is a ReadWriteOncePod volume that another pod has.
+	VolumeInUse
 	TopologySpread
 	PodAffinity
 	PodAntiAffinity
@@ -25,6 +27,8 @@ const (
 	HostPorts
 	// Room is requests of any resource, and pod slots.
 	Room
+	// VolumeLimit is the most volumes that a node can attach.
+	VolumeLimit
 )
 
 // Refusal names the filter that took the last node away. Its zero value means that one was left.
@@ -40,15 +44,40 @@ func (s *State) Feasible(p *Pod) (Set, Refusal) {
 	if refusal := s.narrow(p, nodes); refusal.Filter != Passed {
 		return nodes, refusal
 	}
+	return nodes, s.keepRoomy(p, nodes)
+}
+
+// keepRoomy narrows the set by the filters that are applied a node at a time.
+func (s *State) keepRoomy(p *Pod, nodes Set) Refusal {
+	refusal := Refusal{Filter: Room}
 	for node := range nodes.All() {
-		if !p.cohort.size.fits(node) {
+		switch {
+		case !p.cohort.size.fits(node):
 			nodes.Remove(node)
+		case !s.canAttach(p, node):
+			nodes.Remove(node)
+			refusal.Filter = VolumeLimit
 		}
 	}
 	if nodes.Empty() {
-		return nodes, Refusal{Filter: Room}
+		return refusal
 	}
-	return nodes, Refusal{}
+	return Refusal{}
+}
+
+// FitsAmong says which filter, if any, keeps an unbound pod off all of some nodes.
+func (s *State) FitsAmong(p *Pod, among Set) Refusal {
+	nodes := s.scratch.nodes
+	if refusal := s.allow(p, nodes); refusal.Filter != Passed {
+		return refusal
+	}
+	if nodes.Keep(among); nodes.Empty() {
+		return Refusal{Filter: NodeRules}
+	}
+	if refusal := s.amongPods(p, nodes); refusal.Filter != Passed {
+		return refusal
+	}
+	return s.keepRoomy(p, nodes)
 }
 
 // Candidates is Feasible, but for room.
@@ -65,11 +94,6 @@ func (s *State) Allowed(p *Pod) Set {
 	return nodes
 }
 
-// Reach gives the nodes that can mount a volume. The set is shared.
-func (s *State) Reach(volume *model.Volume) Set {
-	return Remember(s.reaches, volume, func() Set { return s.Nodes.Selected(volume.Reach) })
-}
-
 // narrow fills the set with the nodes that pass every filter but Room.
 func (s *State) narrow(p *Pod, nodes Set) Refusal {
 	if refusal := s.allow(p, nodes); refusal.Filter != Passed {
@@ -84,12 +108,9 @@ func (s *State) allow(p *Pod, nodes Set) Refusal {
 	if nodes.Empty() {
 		return Refusal{Filter: NodeRules}
 	}
-	for _, claim := range p.ClaimNames() {
-		if volume := s.Volume(p.Namespace(), claim); volume != nil {
-			nodes.Keep(s.Reach(volume))
-		}
-		if nodes.Empty() {
-			return Refusal{VolumeReach, claim}
+	for v := range s.volumesOf(p) {
+		if nodes.Keep(s.reachOf(v)); nodes.Empty() {
+			return Refusal{VolumeReach, v.Claim.Name}
 		}
 	}
 	return Refusal{}
@@ -98,6 +119,12 @@ func (s *State) allow(p *Pod, nodes Set) Refusal {
 // amongPods narrows the set by the filters that depend on where other pods are.
 func (s *State) amongPods(p *Pod, nodes Set) Refusal {
 	r := s.rulesOf(p.cohort)
+	for v := range s.volumesOf(p) {
+		if v.Access == model.OnePod && len(v.users.domains) > 0 {
+			clear(nodes)
+			return Refusal{VolumeInUse, v.Claim.Name}
+		}
+	}
 	for _, rule := range r.hard {
 		nodes.Keep(s.Nodes.WithKey(rule.TopologyKey))
 		rule.dropAbove(nodes, rule.mostPods(p))

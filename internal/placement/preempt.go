@@ -36,6 +36,9 @@ func (s *State) Preempt(p *Pod, search Search, allowed func(*model.Budget) int) 
 	var best *Preemption
 	ties := 0
 	s.sample(nodes, search, func(node int) bool {
+		if !s.canAttach(p, node) {
+			return false
+		}
 		trial := trial{State: s, pod: p, node: node}
 		// Where only room is short, sums are enough, and the counters need not follow each pod.
 		trial.roomOnly = candidates.Has(node) && len(s.rulesOf(p.cohort).near) == 0

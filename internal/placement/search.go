@@ -3,12 +3,15 @@ package placement
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Search says how widely to look for a node. Its zero value scores every feasible node, and
 // takes the first by name of those that tie.
 type Search struct {
-	// Limit, if above 0, is how many feasible nodes to score. They are taken evenly from all over the cluster.
+	// Limit, if above 0, is how many feasible nodes to score. They are taken evenly from the zones, as the scheduler takes them.
 	Limit int
 	// Rand, if set, varies which nodes those are, and breaks ties as the scheduler does.
 	Rand *rand.Rand
@@ -30,7 +33,8 @@ func (search Search) below(n int) int {
 // scratch is memory that one search after another uses.
 type scratch struct {
 	nodes, lacking, domains Set
-	found, picked, best     []int
+	found, best             []int
+	zones                   []Set
 	scores                  []Score
 	raw                     []int
 	lower                   []*Pod
@@ -83,10 +87,14 @@ func (s *State) search(p *Pod, search Search) ([]int, Refusal) {
 	}
 	full := s.knownFull(fullKey{size: z})
 	nodes.Drop(full)
-	found := s.scratch.found[:0]
+	found, refusal := s.scratch.found[:0], Refusal{Filter: Room}
 	s.sample(nodes, search, func(node int) bool {
 		if !z.fits(node) {
 			s.markFull(full, node)
+			return false
+		}
+		if !s.canAttach(p, node) {
+			refusal.Filter = VolumeLimit
 			return false
 		}
 		found = append(found, node)
@@ -94,56 +102,60 @@ func (s *State) search(p *Pod, search Search) ([]int, Refusal) {
 	})
 	s.scratch.found = found
 	if len(found) == 0 {
-		return nil, Refusal{Filter: Room}
+		return nil, refusal
 	}
 	return found, Refusal{}
 }
 
+// schedulerZones goes by the well-known label, as the scheduler does. Nodes without it are one more zone.
+func schedulerZones(nodes *Nodes) []Set {
+	topology := nodes.Topology(corev1.LabelTopologyZone)
+	zones := []Set{nodes.All.Without(nodes.WithKey(topology.Key))}
+	for _, name := range topology.Names(topology.Domains(nodes.All)) {
+		zones = append(zones, nodes.WithLabel(topology.Key, name))
+	}
+	return slices.DeleteFunc(zones, Set.Empty)
+}
+
 // sample offers nodes from the set, which it uses up, until accept has taken the search's limit or a few more.
 func (s *State) sample(nodes Set, search Search, accept func(node int) bool) {
-	left, accepted := nodes.Count(), 0
-	for left > 0 && (search.Limit == 0 || accepted < search.Limit) {
-		step := 1
-		if search.Limit > 0 {
-			step = max(left/search.Limit, 1)
+	if search.Limit == 0 {
+		for node := range nodes.All() {
+			accept(node)
 		}
-		s.scratch.picked = nodes.appendEvery(s.scratch.picked[:0], step, search.below(step))
-		for _, node := range s.scratch.picked {
-			nodes.Remove(node)
-			if accept(node) {
-				accepted++
-			}
+		return
+	}
+	zones := append(s.scratch.zones[:0], s.zones...)
+	s.scratch.zones = zones
+	for wanted := search.Limit; wanted > 0; {
+		if zones = slices.DeleteFunc(zones, func(zone Set) bool { return !zone.Meets(nodes) }); len(zones) == 0 {
+			return
 		}
-		left -= len(s.scratch.picked)
+		each := (wanted + len(zones) - 1) / len(zones)
+		for _, zone := range zones {
+			wanted -= nodes.offer(zone, search.below(len(s.on)), each, accept)
+		}
 	}
 }
 
-// appendEvery appends every step-th member, after skipping some.
-func (s Set) appendEvery(members []int, step, skip int) []int {
-	for i, word := range s {
-		for left := bits.OnesCount64(word); ; left-- {
-			if skip >= left {
-				skip -= left
-				break
+// offer takes out the members that are also among some others, going round from a start, until so many are accepted.
+func (s Set) offer(among Set, start, wanted int, accept func(member int) bool) (accepted int) {
+	// The first word comes twice: from the start on, and at the end for what is before the start.
+	i, mask := start/64, ^uint64(0)<<(start%64)
+	for range len(s) + 1 {
+		for word := s[i] & among[i] & mask; word != 0; word &= word - 1 {
+			member := i*64 + bits.TrailingZeros64(word)
+			s.Remove(member)
+			if !accept(member) {
+				continue
 			}
-			left -= skip
-			word = dropLowest(word, skip)
-			members = append(members, i*64+bits.TrailingZeros64(word))
-			word &= word - 1
-			skip = step - 1
+			if accepted++; accepted == wanted {
+				return accepted
+			}
+		}
+		if i, mask = i+1, ^uint64(0); i == len(s) {
+			i = 0
 		}
 	}
-	return members
-}
-
-// dropLowest clears the n lowest bits that are set, a byte at a time while it can.
-func dropLowest(word uint64, n int) uint64 {
-	for mask := uint64(0xff); n >= 8; mask <<= 8 {
-		n -= bits.OnesCount64(word & mask)
-		word &^= mask
-	}
-	for range n {
-		word &= word - 1
-	}
-	return word
+	return accepted
 }

@@ -32,6 +32,8 @@ type State struct {
 	lowest int32
 
 	present, cordoned Set
+	// zones are the groups of nodes that a search takes in turn.
+	zones []Set
 	// taints keep pods away, and preferences only lower a node's score.
 	taints, preferences []taintedSet
 	// epoch rises when present or taints change, and outdates what was derived from them.
@@ -39,8 +41,7 @@ type State struct {
 
 	room
 	census
-	volumes  map[model.Key]*model.Volume
-	reaches  map[*model.Volume]Set
+	storage
 	profiles map[*model.Template]*profile
 	access   map[model.Digest]*access
 	ports    map[portKey]*counter
@@ -95,14 +96,9 @@ type taintedSet struct {
 func NewState(snapshot *model.Snapshot, nodes *Nodes) *State {
 	s := &State{
 		Nodes: nodes, on: make([][]*Pod, len(nodes.List)), present: nodes.All,
-		room: newRoom(nodes), census: newCensus(snapshot), scratch: newScratch(nodes),
-		volumes: map[model.Key]*model.Volume{}, reaches: map[*model.Volume]Set{},
+		room: newRoom(nodes), census: newCensus(snapshot), scratch: newScratch(nodes), zones: schedulerZones(nodes),
+		storage:  newStorage(snapshot, nodes),
 		profiles: map[*model.Template]*profile{}, access: map[model.Digest]*access{}, ports: map[portKey]*counter{},
-	}
-	for _, volume := range snapshot.Volumes {
-		if other := s.volumes[volume.Claim]; other == nil || volume.Name < other.Name {
-			s.volumes[volume.Claim] = volume
-		}
 	}
 	s.readNodeConditions()
 
@@ -219,19 +215,18 @@ func (s *State) Find(pod *model.Pod) *Pod {
 // NewPod returns an unbound pod that the snapshot need not have. Its template, labels and claims count.
 func (s *State) NewPod(pod *model.Pod) *Pod {
 	s.nextID++
+	s.OnRevert(func() { s.nextID-- })
 	return new(s.newPod(pod, s.nextID-1))
 }
 
-// Successor returns an unbound pod to follow p. A nil template keeps that of p.
-func (s *State) Successor(p *Pod, template *model.Template) *Pod {
-	if template == nil {
-		successor := *p
-		successor.node, successor.leaving = NoNode, false
-		return &successor
+// Successor returns an unbound pod to follow p. It is a copy of p unless made is given.
+func (s *State) Successor(p *Pod, made *model.Pod) *Pod {
+	if made != nil {
+		return new(s.newPod(made, p.ID))
 	}
-	changed := *p.Pod
-	changed.Template = template
-	return new(s.newPod(&changed, p.ID))
+	successor := *p
+	successor.node, successor.leaving = NoNode, false
+	return &successor
 }
 
 // On lists the pods that are bound to a node, by ID.
@@ -239,9 +234,4 @@ func (s *State) On(node int) []*Pod {
 	pods := slices.Clone(s.on[node])
 	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Compare(a.ID, b.ID) })
 	return pods
-}
-
-// Volume is the volume that is bound to a claim, or nil if that is not known.
-func (s *State) Volume(namespace, claim string) *model.Volume {
-	return s.volumes[model.Key{Namespace: namespace, Name: claim}]
 }

@@ -55,7 +55,8 @@ func TestARevisedTemplateIsPlacedByItsNewRules(t *testing.T) {
 	if _, refusal := s.Best(s.Successor(pod, nil), placement.Search{}); refusal.Filter != placement.TopologySpread {
 		t.Errorf("got %+v", refusal)
 	}
-	honouring := pod.Template.Revise(func(d *model.Draft) { d.Constraints[0].HonorTaints = true })
+	honouring := new(*pod.Pod)
+	honouring.Template = pod.Template.Revise(func(d *model.Draft) { d.Constraints[0].HonorTaints = true })
 	if got := bestNames(s, s.Successor(pod, honouring)); !slices.Equal(got, []string{"a0", "b0"}) {
 		t.Errorf("under Honor, the pod goes to %v", got)
 	}

@@ -58,7 +58,9 @@ func (t *trial) rollOut(play int, old []*placement.Pod, template *model.Template
 	successors := make([]*placement.Pod, len(old))
 	for i, pod := range old {
 		t.Terminate(pod)
-		successors[i] = t.Successor(pod, template)
+		changed := *pod.Pod
+		changed.Template = template
+		successors[i] = t.Successor(pod, &changed)
 	}
 	end := rollout.Stage{State: t.State, Search: t.search(), Zones: t.tallies[0].topology}.Shuffled(play).AtPace(old, successors, pace)
 	if end.Stalled() || len(end.Preempted) > 0 {

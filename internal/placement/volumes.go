@@ -1,0 +1,140 @@
+package placement
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
+)
+
+// storage is the volumes, and where they are in use.
+type storage struct {
+	volumes map[model.Key]*volume
+	// attachable gives, for each driver that has a limit, how many more volumes each node can attach.
+	attachable map[string][]int
+}
+
+type volume struct {
+	*model.Volume
+	// users counts the pods that mount it, by node.
+	users *counter
+	reach Set
+}
+
+func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
+	st := storage{volumes: map[model.Key]*volume{}, attachable: map[string][]int{}}
+	for _, v := range snapshot.Volumes {
+		if other := st.volumes[v.Claim]; other == nil || v.Name < other.Name {
+			st.add(v)
+		}
+	}
+	for _, pod := range snapshot.Pods {
+		for _, name := range pod.Claims {
+			claim := model.Key{Namespace: pod.Namespace(), Name: name}
+			if node, known := nodes.Number(pod.Node); known && st.volumes[claim] == nil {
+				if disk := model.InlineDisk(claim, nodes.List[node]); disk != nil {
+					st.add(disk)
+				}
+			}
+		}
+	}
+	for key, claim := range snapshot.Claims {
+		if st.volumes[key] == nil {
+			st.add(&model.Volume{Claim: key, Access: claim.Access})
+		}
+	}
+	unlimited := func() []int { return slices.Repeat([]int{math.MaxInt32}, len(nodes.List)) }
+	for name, csiNode := range snapshot.CSINodes {
+		if node, known := nodes.Number(name); known {
+			for driver, limit := range csiNode.Limits {
+				Remember(st.attachable, driver, unlimited)[node] = limit
+			}
+		}
+	}
+	return st
+}
+
+func (st *storage) add(v *model.Volume) {
+	st.volumes[v.Claim] = &volume{Volume: v, users: newCounter(nil, nil)}
+}
+
+// volumesOf yields those of the pod's volumes of which something is known.
+func (st *storage) volumesOf(p *Pod) iter.Seq[*volume] {
+	return func(yield func(*volume) bool) {
+		for _, claim := range p.ClaimNames() {
+			if v := st.volumes[model.Key{Namespace: p.Namespace(), Name: claim}]; v != nil && !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+// mount adds a bound pod to the users of its volumes with 1, and takes it away with -1.
+func (st *storage) mount(p *Pod, pods int32) {
+	for v := range st.volumesOf(p) {
+		before := len(v.users.domains)
+		v.users.add(p, pods)
+		if left := st.attachable[v.Driver]; left != nil {
+			left[p.node] -= len(v.users.domains) - before
+		}
+	}
+}
+
+// canAttach says whether the node is within its limits with the pod's volumes. One that it has already counts once.
+func (st *storage) canAttach(p *Pod, node int) bool {
+	if !p.hasClaims || len(st.attachable) == 0 {
+		return true
+	}
+	wanted := map[string]int{}
+	for v := range st.volumesOf(p) {
+		if left := st.attachable[v.Driver]; left != nil && v.users.around(node) == 0 {
+			if wanted[v.Driver]++; wanted[v.Driver] > left[node] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Volume is the volume that is bound to a claim, or nil if that is not known.
+func (s *State) Volume(namespace, claim string) *model.Volume {
+	if v := s.volumes[model.Key{Namespace: namespace, Name: claim}]; v != nil && v.Name != "" {
+		return v.Volume
+	}
+	return nil
+}
+
+func (s *State) reachOf(v *volume) Set {
+	if v.reach == nil {
+		v.reach = s.Nodes.Selected(v.Reach)
+	}
+	return v.reach
+}
+
+// Reach returns a new set of the nodes that can mount all of the pod's volumes.
+func (s *State) Reach(p *Pod) Set {
+	nodes := slices.Clone(s.Nodes.All)
+	for v := range s.volumesOf(p) {
+		nodes.Keep(s.reachOf(v))
+	}
+	return nodes
+}
+
+// Attached lists the pod's volumes that one node at a time can attach.
+func (s *State) Attached(p *Pod) (attached []*model.Volume) {
+	for v := range s.volumesOf(p) {
+		if v.Access != model.ManyNodes {
+			attached = append(attached, v.Volume)
+		}
+	}
+	return attached
+}
+
+// UsedOn lists the nodes that have a pod with the volume.
+func (s *State) UsedOn(v *model.Volume) (nodes []int) {
+	for _, users := range s.volumes[v.Claim].users.domains {
+		nodes = append(nodes, int(users.domain))
+	}
+	return nodes
+}

@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
+)
+
+// deploymentController moves a workload's pods from its old ReplicaSets to a new one. It stands for Argo's controller too.
+type deploymentController struct {
+	*Run
+	*update
+	old *oldReplicaSets
+	// ready counts the new pods that are, and steps are those of an InSteps rollout that are still to come.
+	ready int
+	steps []int
+	// resized says that the old ReplicaSets have been brought to the new number of replicas, which comes first.
+	resized bool
+}
+
+func (c *deploymentController) roll(u *update) {
+	*c = deploymentController{Run: c.Run, update: u, old: c.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
+}
+
+func (c *deploymentController) watch(r *Replica, was State) {
+	switch {
+	case c.update == nil || r.Controller != c.controller:
+	case r.State == Starting:
+		c.old.onNode[r.Pod.At()]++
+	case r.State == Ready:
+		c.ready++
+	case was == Ready:
+		c.ready--
+	}
+}
+
+func (c *deploymentController) sync() bool {
+	if c.update == nil {
+		return false
+	}
+	replicas := c.spec.Replicas
+	if !c.resized {
+		c.resized = true
+		if c.spec.Strategy.Type != model.Recreate {
+			c.old.scaleUp(replicas)
+			c.old.scaleDown(replicas)
+		}
+		return true
+	}
+	switch c.spec.Strategy.Type {
+	case model.Recreate:
+		return c.old.scaleDown(0) || c.old.stillLeaving() == nil && c.scaleUp(replicas)
+	case model.InSteps:
+		return c.step()
+	}
+	// Old pods go while enough others are available.
+	surge, unavailable := c.spec.Strategy.Pace(replicas)
+	return c.scaleUp(min(replicas, replicas+surge-len(c.old.replicas))) || c.old.scaleDown(replicas-unavailable-c.ready)
+}
+
+func (c *deploymentController) step() bool {
+	if len(c.steps) == 0 {
+		return false
+	}
+	wanted := (c.spec.Replicas*min(c.steps[0], 100) + 99) / 100
+	if c.ready < wanted {
+		return c.scaleUp(wanted)
+	}
+	c.old.scaleDown(c.spec.Replicas - wanted)
+	c.steps = c.steps[1:]
+	return true
+}
+
+// scaleUp brings the new ReplicaSet to so many pods, and says whether it had fewer.
+func (c *deploymentController) scaleUp(pods int) bool {
+	lacking := pods - len(c.replicas)
+	for range lacking {
+		r := c.addReplica(c.controller, c.pod)
+		c.replicas = append(c.replicas, r)
+		c.set(r, Pending)
+	}
+	return lacking > 0
+}

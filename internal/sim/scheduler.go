@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
+)
+
+// The scheduler scores every node of a small cluster, and a sample of a large one. A smaller
+// sample than its own changes which node a pod gets, and hardly whether it gets one.
+const (
+	smallCluster   = 100
+	scoredNodes    = 12
+	preemptedNodes = 3
+)
+
+// scheduler binds Pending pods, the highest priority first, and preempts for those that fit nowhere.
+type scheduler struct {
+	*Run
+	active queue
+	// unschedulable are the pods that it has refused, with twins together: once one is refused, so are the rest.
+	unschedulable []*twins
+	byKind        map[twinsKey]*twins
+	retriedAt     int
+}
+
+type twinsKey struct {
+	template *model.Template
+	labels   *model.Labels
+	// alone is set for a pod with volumes of its own.
+	alone *Replica
+}
+
+type twins struct {
+	replicas []*Replica
+	priority int32
+	// obstacle is shared with the replicas, and refusedAt is Run.changes when it was met.
+	obstacle  Obstacle
+	refusedAt int
+}
+
+// Search is how the scheduler looks for a node in this run.
+func (run *Run) Search() placement.Search {
+	return run.search(scoredNodes)
+}
+
+func (run *Run) search(limit int) placement.Search {
+	if len(run.State.Nodes.List) <= smallCluster {
+		limit = 0
+	}
+	return placement.Search{Limit: limit, Rand: run.Rand}
+}
+
+func (s *scheduler) watch(r *Replica, _ State) {
+	if r.State == Pending {
+		s.active.add(r)
+	}
+}
+
+func (s *scheduler) sync() bool {
+	byPriority := func(a, b *Replica) int { return cmp.Compare(b.Pod.Priority(), a.Pod.Priority()) }
+	if !slices.IsSortedFunc(s.active.noted, byPriority) {
+		slices.SortStableFunc(s.active.noted, byPriority)
+	}
+	return s.active.drain(s.schedule)
+}
+
+func (s *scheduler) schedule(r *Replica) {
+	spec, key := r.Workload.spec(), twinsKey{template: r.Pod.Template, labels: r.Pod.Labels}
+	if len(r.Pod.ClaimNames()) > 0 {
+		key.alone = r
+	}
+	switch waiting := s.byKind[key]; {
+	case r.State != Pending:
+	case r.Pod.Template.OnFargate():
+		// Fargate brings a node of its own.
+		s.set(r, Starting)
+	case spec != nil && spec.NodeName != "" && r.Home != placement.NoNode && s.outage.takes(r.Home):
+		r.obstacle = &Obstacle{Code: catalog.ObstacleNoSuitableNode, Cause: NamesItsNode}
+	case waiting != nil && waiting.refusedAt == s.changes:
+		waiting.add(r)
+	default:
+		if refusal := s.place(r); refusal.Filter != placement.Passed {
+			waiting = s.twinsOf(key, r)
+			waiting.obstacle, waiting.refusedAt = refused(refusal), s.changes
+			waiting.add(r)
+		}
+	}
+}
+
+func (s *scheduler) twinsOf(key twinsKey, r *Replica) *twins {
+	if s.byKind == nil {
+		s.byKind = map[twinsKey]*twins{}
+	}
+	return placement.Remember(s.byKind, key, func() *twins {
+		s.unschedulable = append(s.unschedulable, &twins{priority: r.Pod.Priority()})
+		return s.unschedulable[len(s.unschedulable)-1]
+	})
+}
+
+func (t *twins) add(r *Replica) {
+	t.replicas, r.obstacle = append(t.replicas, r), &t.obstacle
+}
+
+// retry tries the unschedulable pods again, and says whether the cluster had changed since they were last tried.
+func (s *scheduler) retry() bool {
+	if s.retriedAt == s.changes || len(s.unschedulable) == 0 {
+		return false
+	}
+	s.retriedAt = s.changes
+	slices.SortStableFunc(s.unschedulable, func(a, b *twins) int { return cmp.Compare(b.priority, a.priority) })
+	for _, waiting := range s.unschedulable {
+		for len(waiting.replicas) > 0 && waiting.refusedAt != s.changes {
+			// Its controller may have deleted it meanwhile.
+			if r := waiting.replicas[0]; r.obstacle == &waiting.obstacle {
+				if refusal := s.place(r); refusal.Filter != placement.Passed {
+					waiting.obstacle, waiting.refusedAt = refused(refusal), s.changes
+					break
+				}
+			}
+			waiting.replicas = waiting.replicas[1:]
+		}
+	}
+	return true
+}
+
+func (s *scheduler) place(r *Replica) placement.Refusal {
+	if s.BeforeScheduling != nil {
+		s.BeforeScheduling(r.Pod)
+	}
+	if refusal := s.State.Place(r.Pod, s.Search()); refusal.Filter != placement.Passed && !s.preempt(r) {
+		return refusal
+	}
+	s.changes++
+	s.set(r, Starting)
+	return placement.Refusal{}
+}
+
+// preempt takes the victims away at once, since the node is kept for the pod while they stop.
+func (s *scheduler) preempt(r *Replica) bool {
+	found := s.State.Preempt(r.Pod, s.search(preemptedNodes), func(b *model.Budget) int { return s.budget(b).allowed() })
+	if found == nil {
+		return false
+	}
+	for _, pod := range found.Victims {
+		victim := s.Replica(pod.ID)
+		if victim.Pod != pod {
+			// It was terminating, and has been replaced already.
+			s.State.Unbind(pod)
+			continue
+		}
+		// One that was only just placed lost a race for room, and never ran there.
+		if !victim.Displaced() {
+			victim.Disruption = Preempted
+		}
+		s.remove(victim)
+	}
+	s.State.Bind(r.Pod, found.Node)
+	return true
+}
