@@ -58,7 +58,8 @@ func newNextEviction(source *source) *cobra.Command {
 			if unread := slices.Concat(broken, denied); len(unread) > 0 {
 				return fmt.Errorf("cannot read the %s, so cannot tell whether an eviction is safe", strings.Join(unread, " or the "))
 			}
-			if answer := plan.Next(v.look(), options, progress); answer.Action != plan.Wait || time.Since(start) > longestWait {
+			answer := plan.Next(v.look(), options, progress)
+			if waiting := answer.Action == plan.Wait || answer.Action == plan.Await; !waiting || time.Since(start) > longestWait {
 				return write(report.Safe(strings.TrimSpace(string(answer.Action)+" "+answer.Detail)) + "\n")
 			}
 		}

@@ -64,7 +64,7 @@ func (f *Forecaster) tryFixes(outcome *Outcome, workloads []*Workload, untried m
 	var changes, keptHard []Change
 	for _, w := range workloads {
 		changes = append(changes, Change{w.Workload, untried[w][0].revise})
-		if f.keepsZonesHard(untried[w][0]) && OnKarpenter(f.cluster.State.Nodes, w.Subject) {
+		if f.keepsZonesHard(untried[w][0]) && OnKarpenter(f.cluster.State.Nodes, w.Subject.Pods) {
 			keptHard = append(keptHard, changes[len(changes)-1])
 		}
 	}

@@ -8,13 +8,12 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
-	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-// OnKarpenter says whether a workload's pods run on Karpenter's nodes, or may.
-func OnKarpenter(nodes *placement.Nodes, w *spread.Workload) bool {
+// OnKarpenter says whether some of the pods run on Karpenter's nodes, or may.
+func OnKarpenter(nodes *placement.Nodes, pods []*model.Pod) bool {
 	karpenters := nodes.WithKey(catalog.KarpenterPoolLabel).Or(nodes.WithKey(catalog.KarpenterProvisionerLabel))
-	return !karpenters.Empty() && slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool {
+	return !karpenters.Empty() && slices.ContainsFunc(pods, func(pod *model.Pod) bool {
 		node, known := nodes.Number(pod.Node)
 		return known && karpenters.Has(node) || nodes.Eligibility(pod.Template.Rules).Suited.Meets(karpenters)
 	})
@@ -32,7 +31,7 @@ func (f *Forecaster) WithheldOnKarpenter(changes ...Change) map[model.Workload]s
 			break
 		}
 		for _, w := range f.Play(Scenario{Zone: zone}, changes...).Workloads {
-			if !changed[w.Workload] || withheld[w.Workload] != "" || w.Subject == nil || !OnKarpenter(f.cluster.State.Nodes, w.Subject) {
+			if !changed[w.Workload] || withheld[w.Workload] != "" || w.Subject == nil || !OnKarpenter(f.cluster.State.Nodes, w.Subject.Pods) {
 				continue
 			}
 			if w.Certainty == catalog.Unknown {

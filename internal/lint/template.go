@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
@@ -46,7 +47,7 @@ func (l *linter) judgeTemplates(b *base) {
 		for i, c := range pod.Template.Constraints {
 			at := w.constraints().item(i)
 			if l.isZoneKey(b, c.TopologyKey) {
-				l.judgeFailover(w, pod, c, at, zones)
+				l.judgeFailover(b, w, pod, c, at, zones)
 			}
 			// A revision's label would also part the pods from those of the workloads that share the constraint.
 			if len(indexes[w.meta.Namespace].Selected(c.Selector)) == 1 {
@@ -106,7 +107,7 @@ func (l *linter) judgeRolloutSkew(b *base, w *workload, index int) {
 	})
 }
 
-func (l *linter) judgeFailover(w *workload, pod *model.Pod, c model.Constraint, at field, zones int) {
+func (l *linter) judgeFailover(b *base, w *workload, pod *model.Pod, c model.Constraint, at field, zones int) {
 	if l.Cluster == nil {
 		zones = max(zones, c.MinDomains)
 	}
@@ -121,6 +122,8 @@ func (l *linter) judgeFailover(w *workload, pod *model.Pod, c model.Constraint, 
 	withoutMinimum := honoring
 	withoutMinimum.MinDomains = 0
 	switch {
+	case forecast.OnKarpenter(b.nodes, []*model.Pod{pod}):
+		f.fix = "Set whenUnsatisfiable: ScheduleAnyway, with no minDomains. " + catalog.KarpenterAddsNoNode
 	case !refusesReplacements(pod, honoring, w.most, zones):
 		f.fix = "Set nodeTaintsPolicy: Honor, or whenUnsatisfiable: ScheduleAnyway. " + catalog.KarpenterCondition
 	case !refusesReplacements(pod, withoutMinimum, w.most, zones):

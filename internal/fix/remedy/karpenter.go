@@ -14,7 +14,7 @@ import (
 
 // withheld says why an edit of the hard constraint on a key is not to be advised, and is empty if it may be.
 func (c Case) withheld(key string, edit manifest.Constraint) string {
-	if !c.zones.NamedBy(edit.TopologyKey) || !forecast.OnKarpenter(c.Nodes, c.Workload) {
+	if !c.zones.NamedBy(edit.TopologyKey) || !forecast.OnKarpenter(c.Nodes, c.Pods) {
 		return ""
 	}
 	if c.forecaster == nil {

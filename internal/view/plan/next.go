@@ -38,7 +38,10 @@ type Action string
 // The actions.
 const (
 	Evict Action = "evict"
+	// Wait ends in skipping the workload. Await is for a replacement, and ends in stopping:
+	// whatever keeps it from running may do so to the next workload's too.
 	Wait  Action = "wait"
+	Await Action = "await"
 	Skip  Action = "skip"
 	Done  Action = "done"
 )
@@ -107,7 +110,11 @@ func (progress Progress) headcount(group []*spread.Workload) (answer Answer, cha
 	if replicas != progress.Replicas {
 		return answerf(scaled, "It has been scaled from %d to %d, so the plan is old.", progress.Replicas, replicas), true
 	}
-	return answerf(progress.unsettled(), "It has %s, and had %d.", terminal.Count(ready, "ready pod"), progress.Ready), ready < progress.Ready
+	short := Skip
+	if len(progress.Evicted) > 0 {
+		short = Await
+	}
+	return answerf(short, "It has %s, and had %d.", terminal.Count(ready, "ready pod"), progress.Ready), ready < progress.Ready
 }
 
 // stillDrifted gives the workloads that break the planned constraint. That stays first, though another may now be graver.

@@ -48,7 +48,7 @@ func (p planner) priceAll(offers []offer) {
 
 // safeOnKarpenter withdraws the offers that would make an outage worse there, and returns the others.
 func (p planner) safeOnKarpenter(offers []offer) []offer {
-	if !slices.ContainsFunc(offers, func(o offer) bool { return forecast.OnKarpenter(p.Nodes, o.subject) }) {
+	if !slices.ContainsFunc(offers, func(o offer) bool { return forecast.OnKarpenter(p.Nodes, o.subject.Pods) }) {
 		return offers
 	}
 	snapshot, changes := p.rolledOut(offers)

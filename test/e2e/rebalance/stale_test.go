@@ -54,7 +54,8 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 	}
 	evened, bare, midway, returning := drifted("evened"), drifted("bare"), drifted("midway"), drifted("returning")
 	scaled, unchanged, steered := drifted("scaled"), drifted("unchanged"), afterADrain("steered", [3]int{12, 9, 9})
-	sites := []site{evened, bare, midway, returning, scaled, unchanged, steered}
+	stuck := drifted("stuck")
+	sites := []site{stuck, evened, bare, midway, returning, scaled, unchanged, steered}
 	for _, c := range changes {
 		sites = append(sites, drifted(c.site))
 	}
@@ -139,6 +140,16 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 		// Zone c is closed just while the replacement is placed.
 		path := kubectlWith(t, cluster, `$real cordon returning-c0 </dev/null; sleep 1; $real "$@"; sleep 3; $real uncordon returning-c0; exec sleep 2`)
 		skips(t, returning, startScript(t, cluster, stepsFor(t, returning), path), 1, "Pods are not where the plan expects them")
+	})
+
+	t.Run("a replacement that does not run stops the script and the taints come off", func(t *testing.T) {
+		cluster := cluster.For(t)
+		path := kubectlWith(t, cluster, "$real cordon -l site=stuck; sleep 1")
+		running := startScript(t, cluster, stepsFor(t, stuck), path, "STEER=always", "PATIENCE=1")
+		stops(t, running, "Stopped. Waited 1s for a replacement")
+		endsWith(t, running, 1, "Incomplete. Mended 0 of 1. Pods evicted: 1. Not finished: 1.")
+		lab.Must(t, lab.Equal("evictions", stuck.evictions(cluster), 1))
+		lab.Must(t, lab.Equal("steering", strings.Contains(fmt.Sprint(taints(t, cluster, "site=stuck")), "steer"), false))
 	})
 
 	t.Run("steering on Karpenter's nodes needs room on the untainted ones", func(t *testing.T) {
