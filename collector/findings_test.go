@@ -234,6 +234,27 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		budget("not-yet-computed", "1", 0, 0)
 		failSync(budget("sync-failed", "3", 3, 3))
 	},
+	catalog.PDBClosesAtMinimum: func(c *ct.Cluster) {
+		scaled := func(name, minAvailable string, fewest int32) *policyv1.PodDisruptionBudget {
+			c.Deployment(name, ct.At{"a": 2, "b": 2, "c": 2})
+			c.Autoscaler(name, fewest)
+			b := c.Budget(name, "1", 6)
+			b.Spec.MaxUnavailable, b.Spec.MinAvailable = nil, new(intstr.Parse(minAvailable))
+			return b
+		}
+		scaled("yes", "1", 1)
+		scaled("yes-above-the-minimum", "4", 3)
+		scaled("yes-percent", "75%", 3)
+		scaled("percent-spares-a-pod", "75%", 4)
+		scaled("minimum-raised", "1", 2)
+		scaled("scales-to-zero", "0", 0)
+		b := scaled("max-unavailable", "1", 1)
+		b.Spec.MaxUnavailable, b.Spec.MinAvailable = new(intstr.FromInt32(1)), nil
+		for minAvailable, name := range map[string]string{"3": "spared-by-a-peer", "4": "yes-despite-a-peer"} {
+			scaled(name, minAvailable, 1)
+			c.Deployment("peer-of-"+name, even, ct.Label("app", name))
+		}
+	},
 	catalog.PDBRoundsUp: func(c *ct.Cluster) {
 		for name, limit := range map[string]string{"yes": "10%", "absolute": "1", "zero": "0%", "over-one-pod": "34%"} {
 			c.Deployment(name, even)

@@ -31,6 +31,7 @@ func (c *Collector) Forecast() {
 	relax := garbage.Tighten()
 	defer relax()
 	made := outlook.New(forecaster, state.Result)
+	made.NotChecked = forecast.NotChecked(state.Snapshot, state.Result, options)
 	made.Time, made.Duration = state.Time, c.options.Now().Sub(start)
 	c.outlook.Store(made)
 }

@@ -160,3 +160,12 @@ func TestMissingRoomIsInFractionsOfACore(t *testing.T) {
 		t.Errorf("%v cores are missing, want 4.5", cores)
 	}
 }
+
+func TestWhatWasNotCheckedIsNamed(t *testing.T) {
+	c := lopsidedQuorum()
+	forecastOf(t, c, everyMinute).absent("forecast_not_checked")
+	forecastOf(t, c, collector.Options{ForecastInterval: time.Minute, Partial: true}).want("forecast_not_checked", 1, "code=other_namespaces")
+	c.Node("old", "")
+	c.Deployment("web", ct.At{"old": 2})
+	forecastOf(t, c, everyMinute).want("forecast_not_checked", 1, "code=zones")
+}

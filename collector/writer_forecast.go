@@ -21,6 +21,13 @@ var forecastSamplers = map[*catalog.Metric]sampler{
 		}
 	},
 
+	catalog.ForecastNotChecked: func(w *writer) {
+		if w.Forecast != nil {
+			for _, gap := range w.Forecast.NotChecked {
+				w.put(1, gap.Code)
+			}
+		}
+	},
 	catalog.ForecastWorkloads:     countImpacts,
 	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
 	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),

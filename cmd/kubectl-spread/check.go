@@ -26,7 +26,7 @@ func newCheck(source *source) *cobra.Command {
 		Short: "Exit 0 if spread is as asked, 1 if not, 2 if it cannot be told",
 		Long: `Exits 0 when every chosen workload is within its maxSkew, and 1 when one is above it or has a chosen
 finding. Exits 2 when it could not tell: nothing matched, a constraint counts nothing, pods are
-still to be placed, or the cluster could not be read.`,
+still to be placed, or the answer rests on something that could not be read.`,
 		Example: `  kubectl spread check deploy/web --wait
   kubectl spread check -A --tolerance 2% --fail-on single_zone,pdb_missing`,
 		ValidArgsFunction: offer(source.workloads),
@@ -56,7 +56,7 @@ still to be placed, or the cluster could not be read.`,
 				criteria.Level = level
 			}
 		}
-		v, err := source.open(cmd.Context(), names, reading{})
+		v, err := source.open(cmd.Context(), names, reading{noForecast: true})
 		if err != nil {
 			return err
 		}
@@ -64,16 +64,10 @@ still to be placed, or the cluster could not be read.`,
 		if *wait {
 			selection = v.awaitSettled(*timeout, criteria.SkipMuted)
 		}
-		broken, denied := v.troubles()
-		if len(broken) > 0 {
+		if broken, _ := v.troubles(); len(broken) > 0 {
 			return fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(broken, ", "))
 		}
-		criteria.EachMustCount, criteria.Doubts = len(names) > 0, v.lacks
-		for _, finding := range []*catalog.Finding{catalog.VolumePinned, catalog.VolumeUnreachable} {
-			if slices.Contains(denied, "persistentvolumes") && slices.Contains(criteria.Findings, finding) {
-				criteria.Doubts = append(criteria.Doubts, finding.Name+" needs permission to read persistentvolumes")
-			}
-		}
+		criteria.EachMustCount = len(names) > 0
 		check := report.NewCheck(selection, criteria)
 		if err := out.print(check, check.Text); err != nil {
 			return err

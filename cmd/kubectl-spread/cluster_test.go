@@ -26,6 +26,8 @@ type sketch struct {
 	Zones     map[string]json.RawMessage
 	Workloads []workloadSketch
 	Objects   []json.RawMessage
+	// OldCommand leaves out the PriorityClasses, which show that a dump asked for every kind.
+	OldCommand bool
 }
 
 // workloadSketch is a Deployment in shop, labelled app=name, with a soft zone constraint and a PDB that allows 2.
@@ -48,16 +50,25 @@ type dumpBuilder struct {
 func writeCluster(ts *testscript.TestScript, _ bool, args []string) {
 	b := dumpBuilder{ts: ts}
 	zones := map[string]json.RawMessage{"a": nil, "b": nil, "c": nil}
+	classes := []string{"system-cluster-critical", "system-node-critical"}
 	for _, name := range args {
 		var s sketch
 		ts.Check(yaml.UnmarshalStrict([]byte(ts.ReadFile(name)), &s))
 		maps.Copy(zones, s.Zones)
+		if s.OldCommand {
+			classes = nil
+		}
 		for _, w := range s.Workloads {
 			b.workload(w)
 		}
 		for _, object := range s.Objects {
 			b.items = append(b.items, object)
 		}
+	}
+	for _, name := range classes {
+		b.add(&metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"}, ObjectMeta: metav1.ObjectMeta{Name: name},
+		}, nil)
 	}
 	for zone, overlay := range zones {
 		b.node(zone, zone+"0", overlay)

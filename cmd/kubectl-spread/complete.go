@@ -79,7 +79,7 @@ func (s *source) glance() []report.Workload {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), completionPatience)
 	defer cancel()
-	v, err := s.open(ctx, nil, reading{quiet: true})
+	v, err := s.open(ctx, nil, reading{quiet: true, noForecast: true})
 	if err != nil {
 		return nil
 	}

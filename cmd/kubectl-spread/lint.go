@@ -88,6 +88,12 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	if err == nil && result.Failed {
 		return exitFailed
 	}
+	if err == nil && len(result.Doubts) > 0 {
+		if r.out.format == "sarif" {
+			notef("Could not tell. %s", strings.Join(result.Doubts, " "))
+		}
+		return exitUnknown
+	}
 	return err
 }
 

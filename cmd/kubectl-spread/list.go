@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -16,7 +17,9 @@ func newList(source *source) *cobra.Command {
 		Long: `Lists workloads, worst first: their level, pods by zone, skew against maxSkew and its cause, the
 share of ready pods that the loss of one zone would take, PDB headroom, alerts and findings.
 
-It only reads the cluster, and takes kubectl's connection flags.`,
+It only reads the cluster, and takes kubectl's connection flags. To save a cluster for -f:
+
+  ` + dump.Command + ` > cluster.yaml`,
 		Example: `  kubectl spread -A --level risk
   kubectl spread -n shop -l tier=front -o wide
   kubectl spread -f cluster.yaml`,
@@ -31,7 +34,7 @@ It only reads the cluster, and takes kubectl's connection flags.`,
 		if *level != "" && catalog.Level(*level).Rank() < 0 {
 			return fmt.Errorf("--level: there is no level %q; choose outage, risk or advice", *level)
 		}
-		v, err := source.open(cmd.Context(), names, reading{})
+		v, err := source.open(cmd.Context(), names, reading{noForecast: true})
 		if err != nil {
 			return err
 		}

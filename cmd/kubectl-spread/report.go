@@ -37,7 +37,7 @@ func newReport(source *source) *cobra.Command {
 		Short: "Count workloads by level across clusters and teams",
 		Long: `Counts the workloads of each cluster, or of each team in it, by level, and those that the loss of one
 zone would take down. It covers every namespace unless you give -n. A cluster that cannot be read gets a
-row that says so; the rest are still reported, and the exit code is 2.`,
+row that says so; the rest are still reported, and the exit code is 2. So it is for a dump that is not whole.`,
 		Example: `  kubectl spread report --all-contexts
   kubectl spread report --contexts prod-eu,prod-us --by team -o markdown
   kubectl spread report --dump eu=eu.json --dump us=us-bundle.tar.gz -o csv`,
@@ -123,9 +123,19 @@ func (r *reportRun) read(ctx context.Context, cluster namedSource) summary.Readi
 	}
 	analysis := v.memory.Analyze(v.snapshot, v.analysis, time.Now())
 	chosen := report.Select(v.snapshot, v.analysis, analysis, v.filter)
-	reading.Groups = summary.Count(chosen, analysis, r.by, forecast.Options{ImpactOnly: v.filter.Namespace != ""})
+	partial := cluster.file != "" && v.filter.Namespace == "" && forecast.SeemsPartial(v.snapshot)
+	options := forecast.Options{ImpactOnly: v.filter.Namespace != "" || partial}
+	reading.Groups = summary.Count(chosen, analysis, r.by, options)
+	reading.Incomplete = partial || len(v.lacks) > 0 && len(v.snapshot.Pods) > 0
 	mu.Lock()
 	defer mu.Unlock()
+	_, denied := v.troubles()
+	for _, gap := range forecast.NotChecked(v.snapshot, chosen.Result, forecast.Options{ImpactOnly: partial}) {
+		// The source has warned of some itself.
+		if !slices.Contains(denied, gap.Code) && !slices.Contains(v.lacks, gap.Lack) && (partial || summary.RestsOn(gap)) {
+			warnings = append(warnings, gap.Sentence())
+		}
+	}
 	reading.Warnings = slices.Sorted(slices.Values(warnings))
 	return reading
 }
@@ -144,7 +154,7 @@ func (r *reportRun) openInTime(ctx context.Context, cluster namedSource, warn fu
 	opened := make(chan error, 1)
 	go func() {
 		var err error
-		v, err = cluster.open(ctx, nil, reading{quiet: true, warn: warn})
+		v, err = cluster.open(ctx, nil, reading{quiet: true, noForecast: true, warn: warn})
 		opened <- err
 	}()
 	var deadline <-chan time.Time
@@ -174,7 +184,7 @@ func (r *reportRun) print(page *summary.Report) (err error) {
 	default:
 		err = r.out.print(page, func(style report.Style) string { return page.Text(style.Color) })
 	}
-	if err == nil && page.Unread() > 0 {
+	if err == nil && (page.Unread() > 0 || page.Incomplete) {
 		return exitUnknown
 	}
 	return err

@@ -81,8 +81,10 @@ func (s *source) addFlags(root *cobra.Command) {
 // reading is what a command needs beyond the chosen namespace's state.
 type reading struct {
 	everyNamespace bool
-	observer       model.Observer
-	quiet          bool
+	// noForecast is for a command that plays no scenario to its end.
+	noForecast bool
+	observer   model.Observer
+	quiet      bool
 	// warn, if set, takes the warnings that quiet would drop.
 	warn func(string)
 }
@@ -128,7 +130,7 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 		return nil, err
 	}
 	live, err := live.New(config,
-		live.Options{Scope: scope, Detail: true, FindOwners: true, Observer: r.observer, Logger: logger})
+		live.Options{Scope: scope, Detail: true, NoForecast: r.noForecast, FindOwners: true, Observer: r.observer, Logger: logger})
 	if err != nil {
 		return nil, err
 	}

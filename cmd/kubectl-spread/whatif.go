@@ -16,6 +16,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 )
@@ -159,34 +160,63 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	play := func(mode catalog.Mode) []*whatif.Scenario {
+	play := func(mode catalog.Mode, alsoLost []string, findFixes bool) []*whatif.Scenario {
 		var played []*whatif.Scenario
 		for _, scenario := range scenarios {
-			scenario.Mode = mode
+			scenario.Mode, scenario.Nodes = mode, slices.Concat(scenario.Nodes, alsoLost)
 			outcome := forecaster.Play(scenario)
 			workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool {
 				return !chosen[w.Workload]
 			})
-			if mode == f.mode {
+			if findFixes {
 				forecaster.FindFixes(outcome, workloads)
 			}
 			played = append(played, whatif.NewScenario(outcome, workloads))
 		}
 		return played
 	}
-	answer := whatif.New(play(f.mode), selection.Result)
-	if len(f.conditions) > 0 {
-		answer.BeginCheck(f.conditions, v.lacks)
+	played := play(f.mode, nil, true)
+	for i, scenario := range scenarios {
+		played[i].Lacks(f.gaps(snapshot, selection.Result, scenario))
+	}
+	answer := whatif.New(played, selection.Result)
+	if len(f.conditions) == 0 {
+		return answer, nil
+	}
+	answer.BeginCheck(f.conditions)
+	modeFor := func(condition forecast.Condition) catalog.Mode {
+		// An outage asks no budget, so it would pass every one.
+		if condition == forecast.DrainBlocked {
+			return catalog.ModeDrained
+		}
+		return f.mode
 	}
 	for _, condition := range f.conditions {
-		// An outage asks no budget, so it would pass every one.
-		if condition == forecast.DrainBlocked && f.mode != catalog.ModeDrained {
-			answer.Check.Judge(condition, play(catalog.ModeDrained))
+		if mode := modeFor(condition); mode != f.mode {
+			answer.Check.Judge(condition, play(mode, nil, false))
 		} else {
 			answer.Check.Judge(condition, answer.Scenarios)
 		}
 	}
+	// Peers, room or the control plane may be on nodes that are in the lost zone, for all that we know.
+	for _, condition := range f.conditions {
+		if answer.Check.Passed() && len(f.drain) == 0 && len(analysis.Zoneless) > 0 {
+			answer.Check.JudgeZoneless(condition, play(modeFor(condition), analysis.Zoneless, false), analysis.Zoneless)
+		}
+	}
 	return answer, nil
+}
+
+func (f *whatifFlags) gaps(snapshot *model.Snapshot, chosen *spread.Result, scenario forecast.Scenario) []model.Gap {
+	gaps, byNodes := forecast.NotChecked(snapshot, chosen, f.options), len(f.drain) > 0
+	if byNodes {
+		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == forecast.CodeZones })
+	}
+	// It is usual to cordon nodes, and then to ask about their drain.
+	if gap, out := forecast.OutAlready(snapshot, chosen.ZoneLabel, scenario); out && (!byNodes || f.mode != catalog.ModeDrained) {
+		gaps = append(gaps, gap)
+	}
+	return gaps
 }
 
 func (s *source) origin(v *view) whatif.Origin {

@@ -22,7 +22,8 @@ func (f *whatifFlags) scenarios(nodes []*model.Node, zones []string, zoneLabel s
 	if len(f.drain) > 0 {
 		return nodeScenario(nodes, f.drain)
 	}
-	if len(zones) == 0 {
+	// An empty label names no zone.
+	if zones = tidy(zones); len(zones) == 0 {
 		return nil, fmt.Errorf("no node has the label %s; name another with --zone-label, or choose nodes with --drain", zoneLabel)
 	}
 	for _, zone := range f.lose {

@@ -56,7 +56,9 @@ func openCluster(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog
 		return source{}, fmt.Errorf("cannot load the kubeconfig: %w", err)
 	}
 	config.UserAgent = "spread-exporter/" + version.Version
-	live, err := live.New(config, live.Options{Scope: f.Scope, WorkloadResources: f.WorkloadResources, Observer: tracker, Logger: logger})
+	live, err := live.New(config, live.Options{
+		Scope: f.Scope, NoForecast: f.Collector.ForecastInterval <= 0, WorkloadResources: f.WorkloadResources, Observer: tracker, Logger: logger,
+	})
 	if err != nil {
 		return source{}, err
 	}

@@ -18,6 +18,8 @@ type Finding struct {
 	Uncounted bool
 	// OfPeers marks one that holds for a workload when it holds for a set of peers that the workload is in.
 	OfPeers bool
+	// OfZones marks one that goes by the zones of the pods, and so overlooks those in no known zone.
+	OfZones bool
 	// Alert names the warning that it raises by itself, if any.
 	Alert string
 }
@@ -105,7 +107,7 @@ var (
 		Fix:     "Add suitable nodes in another domain. If other zones ought to exist, name them in --expected-zones, so that their absence shows.",
 	})
 	SingleZone = finding(Finding{
-		Name: "single_zone", OfPeers: true, Alert: AlertSingleZone,
+		Name: "single_zone", OfPeers: true, OfZones: true, Alert: AlertSingleZone,
 		Summary: "Every pod is in one zone",
 		Meaning: "Two or more placed peers are all in one zone, although the cluster has another that their own rule on the zone allows. Required pod affinity exempts a workload.",
 		Fix:     "Give the pods suitable nodes in another zone, and a zone constraint. If volumes hold them, move the data.",
@@ -117,7 +119,7 @@ var (
 		Fix:     "Give the pods more suitable nodes, and a constraint on kubernetes.io/hostname. If volumes hold them, move the data.",
 	})
 	MajorityInOneZone = finding(Finding{
-		Name: "majority_in_one_zone", OfPeers: true,
+		Name: "majority_in_one_zone", OfPeers: true, OfZones: true,
 		Summary: "One zone holds half or more of the members",
 		Meaning: "One zone holds half or more of three or more stateful peers, so its loss leaves no majority. Stateful peers belong to a StatefulSet, or each have a claim of their own. It is not raised if their own rules allow no other zone, or if they have required pod affinity.",
 		Fix:     "Move members to other zones, one at a time. To survive any zone's loss, a quorum needs three zones, and three members or five or more.",
@@ -129,13 +131,13 @@ var (
 		Fix:     "Give the pods more suitable nodes, and a constraint on kubernetes.io/hostname. If volumes hold them, move the data.",
 	})
 	ZoneImbalance = finding(Finding{
-		Name: "zone_imbalance", Alert: AlertZoneImbalance,
+		Name: "zone_imbalance", OfZones: true, Alert: AlertZoneImbalance,
 		Summary: "Uneven zones and no zone constraint",
 		Meaning: "A third or more of the workload's pods have no zone constraint, and its zone skew is above 5, the scheduler's built-in default.",
 		Fix:     "Add a zone constraint.",
 	})
 	AntiAffinityOnly = finding(Finding{
-		Name:    "anti_affinity_only",
+		Name: "anti_affinity_only", OfZones: true,
 		Summary: "Anti-affinity alone does not balance zones",
 		Meaning: "The workload has pod anti-affinity and no zone constraint, and its zone skew is above 1.",
 		Fix:     "Add a zone constraint beside the anti-affinity.",
@@ -175,6 +177,12 @@ var (
 		Summary: "The PodDisruptionBudget can never allow an eviction",
 		Meaning: "The budget would allow no eviction even if every expected pod that has not finished were healthy. That includes a budget with neither minAvailable nor maxUnavailable.",
 		Fix:     "Let the budget allow a disruption, or add a replica. If an operator owns the budget, use the operator's own procedure.",
+	})
+	PDBClosesAtMinimum = finding(Finding{
+		Name:    "pdb_closes_at_minimum",
+		Summary: "The PodDisruptionBudget allows no eviction at the HPA's minimum",
+		Meaning: "The workload has a HorizontalPodAutoscaler, and its budget would allow no eviction if each workload under it were at its minReplicas, with every pod healthy.",
+		Fix:     "Write the budget as maxUnavailable: 1, or raise the HPA's minReplicas until the budget leaves a pod to spare.",
 	})
 	PDBRoundsUp = finding(Finding{
 		Name:    "pdb_rounds_up",

@@ -47,6 +47,12 @@ func (i Impact) Severe() bool {
 	return i.Compare(ImpactDegraded) < 0
 }
 
+// The conditions of a gate that are not impacts.
+const (
+	NotRecovered = "not_recovered"
+	DrainBlocked = "drain_blocked"
+)
+
 // Certainty is how far a workload's forecast can be relied on.
 type Certainty string
 

@@ -119,6 +119,8 @@ var (
 		"Memory requested by the pods that would find no room in the node pool during the zone's outage, with zeros.")
 	ForecastMissingNodes = declare(Gauge, "spread_forecast_missing_nodes", []string{"zone", "pool"},
 		"Nodes of the pool's usual size that would hold the pods that find no room during the zone's outage, with zeros.")
+	ForecastNotChecked = declare(Gauge, "spread_forecast_not_checked", []string{"code"},
+		"1 for each thing that bears on this cluster's forecast and was not read, such as a resource that the role lacks. Absent otherwise.")
 	ForecastTimestamp = declare(Gauge, "spread_forecast_timestamp_seconds", nil,
 		"When the cluster stood as the last forecast assumes, in Unix time. It stays when an old forecast is withdrawn.")
 	ForecastDuration = declare(Gauge, "spread_forecast_duration_seconds", nil,

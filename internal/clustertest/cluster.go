@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -122,6 +123,17 @@ func (c *Cluster) Budget(name, maxUnavailable string, expected int) *policyv1.Po
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: Selector("app", name), MaxUnavailable: &limit},
 		Status: policyv1.PodDisruptionBudgetStatus{
 			DisruptionsAllowed: int32(allowed), ExpectedPods: int32(expected), CurrentHealthy: int32(expected), DesiredHealthy: int32(expected - allowed),
+		},
+	})
+}
+
+// Autoscaler adds a HorizontalPodAutoscaler for the Deployment of that name.
+func (c *Cluster) Autoscaler(name string, fewest int32) *autoscalingv2.HorizontalPodAutoscaler {
+	return Add(c, "autoscaling/v2", "HorizontalPodAutoscaler", &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: name},
+		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: name},
+			MinReplicas:    &fewest, MaxReplicas: 100,
 		},
 	})
 }

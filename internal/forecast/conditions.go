@@ -9,8 +9,8 @@ type Condition string
 
 // The conditions that are not impacts.
 const (
-	NotRecovered Condition = "not_recovered"
-	DrainBlocked Condition = "drain_blocked"
+	NotRecovered Condition = catalog.NotRecovered
+	DrainBlocked Condition = catalog.DrainBlocked
 )
 
 // Conditions lists every condition.

@@ -50,7 +50,8 @@ func byName(a, b *model.Pod) int {
 // applied returns the cluster with the manifests' budgets, and with these pods in place of those that their workloads have.
 func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapshot {
 	after := *b.Snapshot
-	after.Owners = maps.Clone(b.Owners)
+	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
+	after.Owners, after.Autoscalers = maps.Clone(b.Owners), nil
 	replaced := map[model.Workload]bool{}
 	for w := range pods {
 		replaced[w.name()] = true
@@ -134,13 +135,7 @@ func newSelection(pods []*model.Pod, made map[*model.Pod]*workload) selection {
 
 // withStatus gives a budget the status that the disruption controller would, with all its pods healthy.
 func withStatus(budget model.Budget, covered selection) *model.Budget {
-	budget.Expected, budget.DesiredHealthy = covered.pods, covered.pods
-	if budget.MaxUnavailable != nil {
-		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(budget.MaxUnavailable, covered.pods, true)
-		budget.DesiredHealthy = max(covered.pods-unavailable, 0)
-	} else if budget.MinAvailable != nil {
-		budget.DesiredHealthy, _ = intstr.GetScaledValueFromIntOrPercent(budget.MinAvailable, covered.pods, true)
-	}
+	budget.Expected, budget.DesiredHealthy = covered.pods, budget.DesiredHealthyOf(covered.pods)
 	needsScale := budget.MaxUnavailable != nil || budget.MinAvailable != nil && budget.MinAvailable.Type == intstr.String
 	budget.SyncFailed = needsScale && covered.unscalable
 	budget.Allowed = max(budget.Expected-budget.DesiredHealthy, 0)

@@ -36,6 +36,8 @@ type Result struct {
 	NotJudged []NotJudged `json:"notJudged"`
 	// Placements are present only against a cluster.
 	Placements []*Placement `json:"placements,omitempty"`
+	// Doubts say what the verdict rests on and was not read of the cluster. With one, the manifests have not passed.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
 // Problem is one rule that holds, at one place.
@@ -92,6 +94,7 @@ func Judge(manifests *Manifests, options Options) (*Result, error) {
 	}
 	if options.Cluster != nil {
 		l.tryOnCluster(base)
+		l.result.Doubts = doubts(options.Cluster)
 	}
 	l.judgeAtEachSize(base)
 	l.judgeTemplates(base)

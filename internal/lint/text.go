@@ -48,8 +48,13 @@ func (r *Result) Text(color bool) string {
 	page.Gap()
 	if r.Failed {
 		page.Linef(terminal.Bad, "Failed. %s.", summary)
+	} else if len(r.Doubts) > 0 {
+		page.Linef(terminal.Warn, "Could not tell. %s.", summary)
 	} else {
 		page.Linef(terminal.Good, "Passed. %s.", summary)
+	}
+	for _, doubt := range r.Doubts {
+		page.Prose("  - ", doubt)
 	}
 	return page.String()
 }

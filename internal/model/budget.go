@@ -51,3 +51,16 @@ func budget(o *policyv1.PodDisruptionBudget) *Budget {
 	}
 	return b
 }
+
+// DesiredHealthyOf is how many of so many expected pods the disruption controller would keep healthy.
+func (b *Budget) DesiredHealthyOf(expected int) int {
+	switch {
+	case b.MaxUnavailable != nil:
+		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(b.MaxUnavailable, expected, true)
+		return max(expected-unavailable, 0)
+	case b.MinAvailable != nil:
+		desired, _ := intstr.GetScaledValueFromIntOrPercent(b.MinAvailable, expected, true)
+		return desired
+	}
+	return expected
+}

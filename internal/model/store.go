@@ -30,6 +30,9 @@ type Snapshot struct {
 	CSINodes            map[string]*CSINode
 	ControllerRevisions map[Key]*ControllerRevision
 	PriorityClasses     map[string]*PriorityClass
+
+	// Gaps are what its source could not read.
+	Gaps []Gap
 }
 
 // WorkloadOf finds the workload of a template's pods, and the UID of its object.

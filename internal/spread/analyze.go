@@ -13,14 +13,16 @@ import (
 
 // analysis holds the indexes of one snapshot.
 type analysis struct {
-	options    Options
-	snapshot   *model.Snapshot
-	nodes      *placement.Nodes
-	zones      *placement.Zones
-	zoneNames  []string
-	namespaces map[string]*namespace
-	volumes    map[model.Key]*model.Volume
-	tally      tally
+	options     Options
+	snapshot    *model.Snapshot
+	nodes       *placement.Nodes
+	zones       *placement.Zones
+	zoneNames   []string
+	zoneless    placement.Set
+	namespaces  map[string]*namespace
+	volumes     map[model.Key]*model.Volume
+	tally       tally
+	autoscalers model.Autoscalers
 	// eligibilities are those of the pods that were judged.
 	eligibilities map[model.Digest]*placement.Eligibility
 	domainViews   map[domainViewKey]*domainView
@@ -37,6 +39,7 @@ func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 		nodes:         options.Nodes,
 		namespaces:    map[string]*namespace{},
 		volumes:       map[model.Key]*model.Volume{},
+		autoscalers:   model.NewAutoscalers(snapshot),
 		tally:         tally{pods: make([]int, len(snapshot.Nodes))},
 		eligibilities: map[model.Digest]*placement.Eligibility{},
 		domainViews:   map[domainViewKey]*domainView{},
@@ -44,6 +47,7 @@ func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 	}
 	a.zones = a.nodes.Zones(cmp.Or(options.ZoneLabel, corev1.LabelTopologyZone))
 	a.zoneNames = a.allZoneNames()
+	a.zoneless = a.inNoKnownZone()
 	for _, volume := range snapshot.Volumes {
 		if volume.Reach != nil {
 			a.volumes[volume.Claim] = volume
@@ -81,6 +85,10 @@ func Analyze(snapshot *model.Snapshot, options Options) *Result {
 		ZoneLabel: a.zones.Key, Zones: a.countNodes(), Notes: a.notes(),
 		NodesWithoutZone: a.nodes.All.Without(a.nodes.WithKey(a.zones.Key)).Count(),
 	}
+	for node := range a.zoneless.All() {
+		result.Zoneless = append(result.Zoneless, a.nodes.List[node].Name)
+	}
+	slices.Sort(result.Zoneless)
 	var all []*workloadAnalysis
 	for _, name := range slices.Sorted(maps.Keys(a.namespaces)) {
 		judged, podless, unjudged := a.namespaces[name].measure()

@@ -50,6 +50,7 @@ func (w *workloadAnalysis) readMinimums() {
 		if m != nil {
 			w.Minimums = append(w.Minimums, m)
 		} else {
+			w.MinimumInvalid = true
 			w.invalidf("%s on %s is %q. Write majority, a number of pods, or a percentage.", catalog.MinReadyAnnotation, where, declared)
 		}
 	}
@@ -81,6 +82,7 @@ func (w *workloadAnalysis) noteStrayAnnotations() {
 		return
 	}
 	for _, key := range w.Owner.Detail.StrayAnnotations {
+		w.MinimumInvalid = w.MinimumInvalid || key == catalog.MinReadyAnnotation
 		w.invalidf("%s is on the pod template, where it does nothing. Move it to the workload's own metadata.", key)
 	}
 }

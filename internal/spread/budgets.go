@@ -25,6 +25,8 @@ type budgetSelection struct {
 	// unfinished counts the pods, but for those that can never be healthy again.
 	unfinished       int
 	severalWorkloads bool
+	// fewest counts the live pods once every autoscaler is at its minimum. It is 0 if none of them has one.
+	fewest int
 }
 
 // coverage is the budgets over a workload. Workloads under the same selectors share one, or
@@ -54,8 +56,29 @@ func (n *namespace) selectForBudget(selector *model.Selector, number int) *budge
 		s.unfinished += len(c.live) + c.terminating
 		c.selections = append(c.selections, s)
 	}
+	s.fewest = n.atAutoscalersMinimum(selected)
 	s.severalWorkloads = severalWorkloads(judgedOnly(selected)) || n.absentUnder(selector, selected).members > 0
 	return s
+}
+
+func (n *namespace) atAutoscalersMinimum(selected []*cohort) int {
+	pods, scaled := 0, map[*model.Autoscaler]bool{}
+	for _, c := range selected {
+		var hpa *model.Autoscaler
+		if c.workload != nil {
+			hpa = n.autoscalers.Of(c.workload.Workload.Workload)
+		}
+		if hpa == nil {
+			pods += len(c.live)
+		} else if !scaled[hpa] {
+			// With no pod, there is nothing for a budget to hold.
+			pods, scaled[hpa] = pods+max(hpa.Min, 1), true
+		}
+	}
+	if len(scaled) == 0 {
+		return 0
+	}
+	return pods
 }
 
 func (n *namespace) coverageOf(cohorts []*cohort) *coverage {
@@ -93,6 +116,7 @@ func newCoverage(budgets, overlapping []*budget) *coverage {
 	for _, b := range budgets {
 		c.all = append(c.all, b.Budget)
 		c.noteFault(catalog.PDBNeverAllows, b, b.neverAllows())
+		c.noteFault(catalog.PDBClosesAtMinimum, b, b.fewest > 0 && b.DesiredHealthyOf(b.fewest) >= b.fewest)
 		c.noteFault(catalog.PDBRoundsUp, b, b.roundsUp())
 		c.noteFault(catalog.PDBSyncFailed, b, b.SyncFailed)
 		if b.MinReady != "" {

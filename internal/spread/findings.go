@@ -68,6 +68,8 @@ func (w *workloadAnalysis) holds(finding *catalog.Finding) bool {
 		return len(w.Pods) >= 2 && len(w.Budgets) == 0
 	case catalog.PDBOverlap, catalog.PDBNeverAllows, catalog.PDBRoundsUp, catalog.PDBSyncFailed:
 		return len(w.BudgetFaults[finding]) > 0
+	case catalog.PDBClosesAtMinimum:
+		return len(w.BudgetFaults[finding]) > 0 && w.autoscalers.Of(w.Workload.Workload) != nil
 	case catalog.AnnotationInvalid:
 		return len(w.InvalidAnnotations) > 0
 	}

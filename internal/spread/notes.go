@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
 func (a *analysis) notes() []catalog.Note {
@@ -18,6 +19,14 @@ func (a *analysis) notes() []catalog.Note {
 		notes = append(notes, catalog.ZoneZeroNote(a.zones.Key))
 	}
 	return notes
+}
+
+func (a *analysis) inNoKnownZone() placement.Set {
+	nodes := a.nodes.All.Without(a.nodes.WithKey(a.zones.Key)).Or(a.nodes.WithLabel(a.zones.Key, ""))
+	if a.zoneZeroIsNoZone() {
+		return nodes.Or(a.nodes.WithLabel(a.zones.Key, "0"))
+	}
+	return nodes
 }
 
 // zoneZeroIsNoZone spares a cluster that numbers its own zones from 0. AKS names real ones like westeurope-1.

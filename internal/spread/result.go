@@ -43,7 +43,9 @@ type Result struct {
 	// Zones is sorted by name, and includes remembered and expected zones.
 	Zones            []Zone
 	NodesWithoutZone int
-	Notes            []catalog.Note
+	// Zoneless names the nodes that could be in any zone: their label is absent, is empty, or is AKS's "0".
+	Zoneless []string
+	Notes    []catalog.Note
 	// Workloads have live pods whose placement is judged. They are sorted.
 	Workloads []*Workload
 	// Podless are the Deployments and StatefulSets that want pods and have no live one, which is an outage.
@@ -78,6 +80,8 @@ type Workload struct {
 	Ready, Unready, Blocked, Unscheduled int
 	// OnMissingNodes are bound to a node that does not exist, and so are in no domain.
 	OnMissingNodes int
+	// InNoZone are on a node of Result.Zoneless.
+	InNoZone int
 	// Zones are those that are usable, are down or hold one of its pods, sorted by name.
 	Zones           []ZonePods
 	ZoneSkew        int
@@ -95,6 +99,8 @@ type Workload struct {
 	BudgetFaults map[*catalog.Finding][]*model.Budget
 	// InvalidAnnotations says what is wrong with each of ours that cannot be read.
 	InvalidAnnotations []string
+	// MinimumInvalid says that one of those is a min-ready, so that Minimums may lack one.
+	MinimumInvalid bool
 
 	// Peers are the sets that it has pods in. The first is the workload itself.
 	Peers []*PeerSet

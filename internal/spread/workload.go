@@ -63,6 +63,9 @@ func (w *workloadAnalysis) countZones() {
 	for _, node := range byNode {
 		w.placed += node.pods
 		w.BusiestNodePods = max(w.BusiestNodePods, node.pods)
+		if w.zoneless.Has(node.number) {
+			w.InNoZone += node.pods
+		}
 		if !w.nodes.Virtual.Has(node.number) {
 			w.busiestMachinePods = max(w.busiestMachinePods, node.pods)
 		}

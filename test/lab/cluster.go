@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
@@ -248,5 +249,6 @@ func (c *Cluster) Apply(manifests string) {
 // Dump returns what a user would save for --from-file, as "json" or "yaml".
 func (c *Cluster) Dump(format string) string {
 	c.t.Helper()
-	return c.Kubectl("get", "nodes,namespaces,pods,replicasets,replicationcontrollers,deployments,statefulsets,jobs,pdb,pv,hpa", "-A", "-o", format)
+	command := strings.Fields(dump.Command)
+	return c.Kubectl(append(command[1:len(command)-1], format)...)
 }

@@ -104,7 +104,8 @@ func ExporterRules(except ...string) []rbacv1.PolicyRule {
 	groups := map[string]string{
 		"nodes": "", "namespaces": "", "persistentvolumes": "", "pods": "", "events": "", "replicationcontrollers": "",
 		"replicasets": "apps", "deployments": "apps", "statefulsets": "apps",
-		"jobs": "batch", "poddisruptionbudgets": "policy",
+		"jobs": "batch", "poddisruptionbudgets": "policy", "horizontalpodautoscalers": "autoscaling",
+		"persistentvolumeclaims": "", "csinodes": "storage.k8s.io", "controllerrevisions": "apps", "priorityclasses": "scheduling.k8s.io",
 	}
 	for _, resource := range except {
 		delete(groups, resource)

@@ -43,7 +43,7 @@ type Advisor struct {
 	Nodes *placement.Nodes
 	Index *workloads.Index
 	// Autoscalers is nil when they were not read.
-	Autoscalers workloads.Autoscalers
+	Autoscalers model.Autoscalers
 	// Partial says that some pods may be out of sight, so that nothing is known of room.
 	Partial bool
 
@@ -60,7 +60,7 @@ type Advisor struct {
 func NewAdvisor(snapshot *model.Snapshot, options spread.Options, result *spread.Result) *Advisor {
 	a := &Advisor{
 		Nodes: placement.NewNodes(snapshot.Nodes, options.PassingTaints), Index: workloads.NewIndex(snapshot),
-		Autoscalers: workloads.NewAutoscalers(snapshot),
+		Autoscalers: model.NewAutoscalers(snapshot),
 		snapshot:    snapshot, options: options, notes: result.Notes, volumes: map[model.Key]*model.Volume{},
 	}
 	a.zones = a.Nodes.Zones(result.ZoneLabel)

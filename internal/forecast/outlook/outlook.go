@@ -19,6 +19,8 @@ type Outlook struct {
 	Duration time.Duration
 	// ImpactOnly says that some pods were out of sight, so that nothing is known of room or recovery.
 	ImpactOnly bool
+	// NotChecked is what bears on the forecast and was not read.
+	NotChecked []model.Gap
 	// Zones are those that have a node, sorted by name.
 	Zones []*ZoneLoss
 	// Alerts has catalog.AlertWontSurviveZoneLoss for each workload that has a declared minimum and that some loss would stop.

@@ -3,13 +3,11 @@ package dump
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
 
@@ -19,26 +17,20 @@ func Decode(raw []byte, kind schema.GroupKind) (any, error) {
 	return object, json.Unmarshal(raw, object, objectfile.AsKubernetes, json.MatchCaseInsensitiveNames(true))
 }
 
+var knownKinds = func() map[schema.GroupKind]*model.Kind {
+	kinds := map[schema.GroupKind]*model.Kind{}
+	for _, kind := range model.Kinds {
+		kinds[kind.GroupVersionKind().GroupKind()] = kind
+	}
+	return kinds
+}()
+
 func newObject(kind schema.GroupKind) metav1.Object {
-	switch kind.String() {
-	case "Pod":
-		return &corev1.Pod{}
-	case "Node":
-		return &corev1.Node{}
-	case "Namespace":
-		return &corev1.Namespace{}
-	case "PersistentVolume":
-		return &corev1.PersistentVolume{}
-	case "Event":
+	if kind.String() == "Event" {
 		return &corev1.Event{}
-	case "PodDisruptionBudget.policy":
-		return &policyv1.PodDisruptionBudget{}
-	case "Deployment.apps":
-		return &appsv1.Deployment{}
-	case "StatefulSet.apps":
-		return &appsv1.StatefulSet{}
-	case "HorizontalPodAutoscaler.autoscaling":
-		return &autoscalingv2.HorizontalPodAutoscaler{}
+	}
+	if known := knownKinds[kind]; known != nil {
+		return known.Example.DeepCopyObject().(metav1.Object)
 	}
 	// Any other kind may own pods.
 	return &metav1.PartialObjectMetadata{}

@@ -12,9 +12,10 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
 
-// Command makes a good dump.
-const Command = "kubectl get nodes,namespaces,pods,replicasets,replicationcontrollers,deployments,statefulsets,jobs,pdb,pv,hpa" +
-	" -A -o yaml"
+// Command makes a whole dump.
+const Command = "kubectl get nodes,namespaces,pods,replicasets,replicationcontrollers,deployments,statefulsets,jobs,pdb,pv,hpa," +
+	"services,pvc,csinodes,controllerrevisions,priorityclasses,runtimeclasses,resourcequotas,limitranges," +
+	"mutatingwebhookconfigurations,validatingwebhookconfigurations -A -o yaml"
 
 // Options choose what to keep.
 type Options struct {
@@ -30,6 +31,15 @@ type Dump struct {
 	*model.Store
 	// Warnings name what the dump seems to lack, and the figures that suffer.
 	Warnings []string
+
+	gaps []model.Gap
+}
+
+// Snapshot copies the cluster, with what the dump lacks.
+func (d *Dump) Snapshot() *model.Snapshot {
+	snapshot := d.Store.Snapshot()
+	snapshot.Gaps = d.gaps
+	return snapshot
 }
 
 // Watches is empty, as a dump is not live.
@@ -45,7 +55,8 @@ func Open(path string, stdin io.Reader, options Options) (*Dump, error) {
 // OpenAll merges several paths into one cluster. Of an object that is given twice, the last counts.
 func OpenAll(paths []string, stdin io.Reader, options Options) (*Dump, error) {
 	l := newLoader(options)
-	err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, Progress: options.Progress}, l.add)
+	skip := func(file *objectfile.Error) { l.skipped = append(l.skipped, file) }
+	err := objectfile.Read(paths, objectfile.Options{Stdin: stdin, Progress: options.Progress, Skipped: skip}, l.add)
 	var inFile *objectfile.Error
 	if errors.As(err, &inFile) {
 		paths, err = []string{inFile.File}, inFile.Err

@@ -20,10 +20,13 @@ type loader struct {
 	store     *model.Store
 	kinds     map[string]int
 	owners    owners
+	origins   origins
+	// skipped are the files that gave no object.
+	skipped []*objectfile.Error
 }
 
 func newLoader(options Options) *loader {
-	l := &loader{scope: options.Scope, store: model.NewStore(), kinds: map[string]int{}, owners: newOwners()}
+	l := &loader{scope: options.Scope, store: model.NewStore(), kinds: map[string]int{}, owners: newOwners(), origins: newOrigins()}
 	l.converter.Detail = options.Detail
 	return l
 }
@@ -49,6 +52,11 @@ func (l *loader) add(saved objectfile.Object) error {
 		var named metav1.PartialObjectMetadata
 		_ = saved.Decode(&named)
 		object = &named
+	}
+	if err == nil {
+		if err := l.origins.note(saved, object); err != nil {
+			return err
+		}
 	}
 	switch {
 	case object.GetNamespace() != "" && !l.scope.Includes(object.GetNamespace()):
@@ -98,10 +106,20 @@ func (l *loader) checkWhole() error {
 	case l.kinds["Node"] == 0:
 		return errors.New("it has no nodes and no pods")
 	}
-	return nil
+	return l.origins.check()
 }
 
 func (l *loader) finish() *Dump {
 	l.owners.addClusterScoped(l.store)
-	return &Dump{Store: l.store, Warnings: lacks(l.store.Snapshot(), l.kinds["PersistentVolume"] > 0)}
+	snapshot := l.store.Snapshot()
+	d := &Dump{Store: l.store, gaps: lacks(snapshot, l.kinds["PersistentVolume"] > 0)}
+	for _, gap := range d.gaps {
+		d.Warnings = append(d.Warnings, gap.Lack)
+	}
+	for _, gap := range l.unread(snapshot.HasSystemClasses()) {
+		if !slices.ContainsFunc(d.gaps, func(g model.Gap) bool { return g.Code == gap.Code }) {
+			d.gaps = append(d.gaps, gap)
+		}
+	}
+	return d
 }

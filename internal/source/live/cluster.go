@@ -31,6 +31,8 @@ type Options struct {
 	Scope model.Scope
 	// Detail keeps what explanations and plans need; see model.Converter.
 	Detail bool
+	// NoForecast leaves out the kinds that only a forecast reads.
+	NoForecast bool
 	// WorkloadResources are custom workload kinds whose metadata is watched too.
 	WorkloadResources []schema.GroupVersionResource
 	// FindOwners makes Start find those kinds, and ReplicationControllers, from the pods that it has read.
@@ -146,6 +148,24 @@ func (c *Cluster) started() (bool, error) {
 		}
 	}
 	return true, errors.Join(faults...)
+}
+
+// Snapshot copies the current state, with a gap for each kind that the server refuses.
+func (c *Cluster) Snapshot() *model.Snapshot {
+	// The gaps are found first, so that a kind which arrives just now is never taken for an empty one.
+	var gaps []model.Gap
+	for _, s := range c.sources {
+		kind := s.resource.kind
+		if kind == nil || !kind.Optional || slices.ContainsFunc(gaps, func(g model.Gap) bool { return g.Code == kind.Resource }) {
+			continue
+		}
+		if s.denied(s.health.read()) || !s.mirror.synced.Load() {
+			gaps = append(gaps, kind.Unread("There is no permission to read "+kind.Resource, "Grant list and watch on them."))
+		}
+	}
+	snapshot := c.Store.Snapshot()
+	snapshot.Gaps = gaps
+	return snapshot
 }
 
 // Watches reports on each resource, over all of its namespaces.

@@ -5,21 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
-	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
-	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -30,7 +23,9 @@ import (
 
 // resource is one kind of object to watch.
 type resource struct {
-	name    string
+	name string
+	// kind is nil for Events, and for owners that only some clusters have.
+	kind    *model.Kind
 	example runtime.Object
 	client  func(namespace string) cache.ListerWatcherWithContext
 	// each, if not nil, lists in place of the client, and decodes the objects as they arrive.
@@ -53,13 +48,10 @@ var claimEvents = []string{
 }
 
 type clients struct {
-	core        coreclient.CoreV1Interface
-	trimmed     coreclient.PodsGetter
-	apps        appsclient.AppsV1Interface
-	policy      policyclient.PolicyV1Interface
-	autoscaling autoscalingclient.AutoscalingV2Interface
-	metadata    metadata.Interface
-	discovery   discovery.DiscoveryInterface
+	core      coreclient.CoreV1Interface
+	trimmed   coreclient.PodsGetter
+	metadata  metadata.Interface
+	discovery discovery.DiscoveryInterface
 }
 
 func newClients(config *rest.Config) (*clients, error) {
@@ -80,15 +72,6 @@ func newClients(config *rest.Config) (*clients, error) {
 	if c.trimmed, err = newTrimmingClient(config, http); err != nil {
 		return nil, err
 	}
-	if c.apps, err = appsclient.NewForConfigAndClient(config, http); err != nil {
-		return nil, err
-	}
-	if c.policy, err = policyclient.NewForConfigAndClient(config, http); err != nil {
-		return nil, err
-	}
-	if c.autoscaling, err = autoscalingclient.NewForConfigAndClient(config, http); err != nil {
-		return nil, err
-	}
 	if c.discovery, err = newDiscoveryClient(config); err != nil {
 		return nil, err
 	}
@@ -98,29 +81,17 @@ func newClients(config *rest.Config) (*clients, error) {
 
 func (c *clients) resources(options Options) []resource {
 	type lw = cache.ListerWatcherWithContext
-	pods := resource{name: "pods", example: &corev1.Pod{}, client: func(ns string) lw { return typed(c.trimmed.Pods(ns)) }, each: c.eachPod}
-	if options.Detail {
-		pods.client, pods.each = func(ns string) lw { return typed(c.core.Pods(ns)) }, nil
-	}
-	resources := []resource{
-		pods,
-		{name: "nodes", example: &corev1.Node{}, client: func(string) lw { return typed(c.core.Nodes()) }, clusterWide: true},
-		{name: "poddisruptionbudgets", example: &policyv1.PodDisruptionBudget{},
-			client: func(ns string) lw { return typed(c.policy.PodDisruptionBudgets(ns)) }},
-		c.owners(appsv1.SchemeGroupVersion.WithResource("replicasets")),
-		// Only their specs say how many pods these two want. The note on a ReplicaSet is stale after a rollback at zero replicas.
-		{name: "deployments", example: &appsv1.Deployment{}, client: func(ns string) lw { return typed(c.apps.Deployments(ns)) }},
-		{name: "statefulsets", example: &appsv1.StatefulSet{}, client: func(ns string) lw { return typed(c.apps.StatefulSets(ns)) }},
-		c.owners(batchv1.SchemeGroupVersion.WithResource("jobs")),
-		{name: "namespaces", example: &corev1.Namespace{}, client: func(string) lw { return typed(c.core.Namespaces()) },
-			clusterWide: true, optional: true, loss: "the labels and mute annotation of namespaces"},
-		{name: "persistentvolumes", example: &corev1.PersistentVolume{}, client: func(string) lw { return typed(c.core.PersistentVolumes()) },
-			clusterWide: true, optional: true, loss: "what volumes say of where pods can run"},
-	}
-	if options.Detail {
-		resources = append(resources, resource{name: "horizontalpodautoscalers", example: &autoscalingv2.HorizontalPodAutoscaler{},
-			client:   func(ns string) lw { return typed(c.autoscaling.HorizontalPodAutoscalers(ns)) },
-			optional: true, loss: "the bounds of autoscalers"})
+	var resources []resource
+	for _, kind := range model.Kinds {
+		if kind.Use == model.ForForecast && options.NoForecast {
+			continue
+		}
+		r := c.resource(kind.GroupVersionKind().GroupVersion().WithResource(kind.Resource), kind.Example)
+		r.kind, r.clusterWide, r.optional, r.loss = kind, kind.ClusterWide, kind.Optional, kind.Loss
+		if r.isPods() && !options.Detail {
+			r.client, r.each = func(ns string) lw { return typed(c.trimmed.Pods(ns)) }, c.eachPod
+		}
+		resources = append(resources, r)
 	}
 	if options.Observer != nil {
 		resources = append(resources, resource{name: catalog.EventsResource, example: &corev1.Event{},
@@ -139,7 +110,7 @@ func (c *clients) resources(options Options) []resource {
 var replicationControllers = corev1.SchemeGroupVersion.WithResource("replicationcontrollers")
 
 func (c *clients) optionalOwners(gvr schema.GroupVersionResource) resource {
-	r := c.owners(gvr)
+	r := c.resource(gvr, &metav1.PartialObjectMetadata{})
 	r.name, r.optional, r.loss = gvr.GroupResource().String(), true, "the labels and annotations of those workloads"
 	if gvr == replicationControllers {
 		r.loss = "the owners of ReplicationControllers, such as DeploymentConfigs"
@@ -147,11 +118,27 @@ func (c *clients) optionalOwners(gvr schema.GroupVersionResource) resource {
 	return r
 }
 
-// owners are watched as metadata, since their templates are as large as pods.
-func (c *clients) owners(gvr schema.GroupVersionResource) resource {
-	return resource{name: gvr.Resource, example: &metav1.PartialObjectMetadata{}, client: func(namespace string) cache.ListerWatcherWithContext {
-		return typed(c.metadata.Resource(gvr).Namespace(namespace))
+// resource asks for only the metadata, if that is all that the example holds.
+func (c *clients) resource(gvr schema.GroupVersionResource, example runtime.Object) resource {
+	return resource{name: gvr.Resource, example: example, client: func(namespace string) cache.ListerWatcherWithContext {
+		if _, partial := example.(*metav1.PartialObjectMetadata); partial {
+			return typed(c.metadata.Resource(gvr).Namespace(namespace))
+		}
+		return cache.NewFilteredListWatchFromClient(inGroup{c.core.RESTClient(), gvr.GroupVersion()}, gvr.Resource, namespace, func(*metav1.ListOptions) {})
 	}}
+}
+
+// inGroup lets the core client, which can decode every built-in kind, read those of any group.
+type inGroup struct {
+	client  rest.Interface
+	version schema.GroupVersion
+}
+
+func (g inGroup) Get() *rest.Request {
+	if g.version.Group == "" {
+		return g.client.Get()
+	}
+	return g.client.Get().AbsPath("/apis", g.version.String())
 }
 
 type typedClient[List runtime.Object] interface {

@@ -16,7 +16,7 @@ type changes struct {
 	pods    []*model.Pod
 	budgets []*model.Budget
 	owners  map[types.UID]bool
-	// namespaces had a change to their own object, an owner or a volume.
+	// namespaces had a change to their own object, an owner, a volume or an autoscaler.
 	namespaces map[string]bool
 	// everything says that a change can reach any namespace.
 	everything bool
@@ -39,6 +39,9 @@ func compare(before, after *model.Snapshot) changes {
 	}
 	for _, volume := range inOnlyOneList(before.Volumes, after.Volumes) {
 		c.namespaces[volume.Claim.Namespace] = true
+	}
+	for _, autoscaler := range inOnlyOneList(before.Autoscalers, after.Autoscalers) {
+		c.namespaces[autoscaler.Namespace] = true
 	}
 	return c
 }

@@ -70,6 +70,9 @@ func randomCluster(r *rand.Rand) *ct.Cluster {
 			budget := c.Budget(name, pick(r, "0", "1"), 4)
 			budget.Annotations = map[string]string{catalog.MinReadyAnnotation: pick(r, "", "majority")}
 			budget.Spec.Selector = pick(r, budget.Spec.Selector, budget.Spec.Selector, budget.Spec.Selector, anySelector(), nil)
+			if r.IntN(3) == 0 {
+				c.Autoscaler(name, 1)
+			}
 		}
 		// Workloads that are one pod away from having none.
 		for _, name := range []string{"lone", "solo"} {

@@ -1,12 +1,11 @@
 // Package workloads relates workloads to the other objects of a snapshot that was read with Detail:
-// their autoscalers, the state of their rollouts, and the selectors that tell their pods from others.
+// the state of their rollouts, and the selectors that tell their pods from others.
 package workloads
 
 import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -92,27 +91,6 @@ func Unsettled(w *spread.Workload) string {
 func SeveralRevisions(w *spread.Workload) bool {
 	first := w.Pods[0].Revision()
 	return slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return pod.Revision() != first })
-}
-
-// Autoscalers finds the HorizontalPodAutoscaler of a workload.
-type Autoscalers map[model.Workload]*model.Autoscaler
-
-// NewAutoscalers indexes those of a snapshot.
-func NewAutoscalers(snapshot *model.Snapshot) Autoscalers {
-	index := Autoscalers{}
-	for _, a := range snapshot.Autoscalers {
-		target := model.Workload{Namespace: a.Namespace, Name: a.TargetName, Type: strings.ToLower(a.TargetKind)}
-		if other := index[target]; other == nil || a.Name < other.Name {
-			index[target] = a
-		}
-	}
-	return index
-}
-
-// Of returns nil for a workload that has none.
-func (index Autoscalers) Of(w model.Workload) *model.Autoscaler {
-	w.Type = strings.ToLower(w.Type)
-	return index[w]
 }
 
 // On returns the workload's worst measured constraint on a topology key, or nil.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -52,8 +53,22 @@ type Criteria struct {
 	// EachMustCount doubts a workload with nothing to check, as suits one that was asked for by name.
 	EachMustCount bool
 	SkipMuted     bool
-	// Doubts are reasons to distrust the data as a whole.
-	Doubts []string
+
+	budgetsUnread bool
+}
+
+// failOn names the findings and the level, as Gap.Blocks takes them.
+func (c Criteria) failOn() []string {
+	names := []string{string(c.Level)}
+	for _, finding := range c.Findings {
+		names = append(names, finding.Name)
+	}
+	return names
+}
+
+// readsZones says whether a chosen finding or level goes by the zones of the pods.
+func (c Criteria) readsZones() bool {
+	return c.Level == catalog.LevelRisk || slices.ContainsFunc(c.Findings, func(f *catalog.Finding) bool { return f.OfZones })
 }
 
 // Check is the result of holding workloads against Criteria.
@@ -86,8 +101,12 @@ func problemf(w *spread.Workload, format string, args ...any) Problem {
 // NewCheck is Clean only if something was measured and nothing is in doubt.
 func NewCheck(s *Selection, criteria Criteria) Check {
 	c := Check{Outcome: Clean, Failures: []Problem{}, Doubts: []Problem{}, Notes: []Problem{}}
-	for _, doubt := range criteria.Doubts {
-		c.Doubts = append(c.Doubts, Problem{Message: doubt})
+	for _, gap := range s.gaps() {
+		if gap.Blocks(criteria.failOn()...) {
+			c.Doubts = append(c.Doubts, Problem{Message: gap.Sentence()})
+		}
+		// Every workload seems to lack a budget when none was read.
+		criteria.budgetsUnread = criteria.budgetsUnread || slices.Contains(gap.Stops, catalog.PDBMissing.Name)
 	}
 	for _, name := range s.Unmatched {
 		c.Doubts = append(c.Doubts, Problem{Message: fmt.Sprintf("no workload with pods is named %q", name)})
@@ -126,6 +145,15 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 		c.Outcome = Unknown
 	}
 	return c
+}
+
+// gaps lists what was not read, and bears on the findings of the chosen workloads.
+func (s *Selection) gaps() []model.Gap {
+	chosen := model.Snapshot{Gaps: s.Snapshot.Gaps}
+	for _, w := range s.Result.Workloads {
+		chosen.Pods, chosen.Budgets = append(chosen.Pods, w.Pods...), append(chosen.Budgets, w.TightestBudgets...)
+	}
+	return chosen.GapsFor(model.ForFindings)
 }
 
 func levelProblem(w *spread.Workload) Problem {
@@ -168,11 +196,21 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 	}
 	measured := !slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return !s.Measured })
 	for _, finding := range w.Findings {
+		if finding == catalog.PDBMissing && criteria.budgetsUnread {
+			continue
+		}
 		if slices.Contains(criteria.Findings, finding) && (!criteria.SkipMuted || !w.Mutes(finding)) {
 			c.Failures = append(c.Failures, problemf(w, "%s: %s", finding.Name, finding.Summary))
 		} else if measured && finding.Uncounted {
 			c.Doubts = append(c.Doubts, problemf(w, "its skew leaves out some of its pods (%s)", finding.Name))
 		}
+	}
+	if w.InNoZone > 0 && criteria.readsZones() {
+		c.Doubts = append(c.Doubts, problemf(w, "it has %s on nodes in no known zone; label those, or name another label with --zone-label",
+			terminal.Count(w.InNoZone, "pod")))
+	}
+	if w.MinimumInvalid && criteria.Level != "" {
+		c.Doubts = append(c.Doubts, problemf(w, "its level rests on a minimum that cannot be read: %s", strings.Join(w.InvalidAnnotations, " ")))
 	}
 	if why := workloads.Unsettled(w); why != "" {
 		c.Doubts = append(c.Doubts, problemf(w, "%s", why))

@@ -109,7 +109,7 @@ func (r *Report) headline() string {
 	text := fmt.Sprintf("%s in %s: %d in outage, %d at risk, and %d that the loss of one zone would take down.",
 		terminal.Count(total.Workloads, "workload"), scope, total.Outage, total.Risk, total.ZoneLossDown)
 	if total.ZoneLossUnknown > 0 {
-		text += fmt.Sprintf(" For %d that cannot be told, as their zones are not known or only one namespace was read.", total.ZoneLossUnknown)
+		text += fmt.Sprintf(" For %d that cannot be told, as their zones or minimums are not known, or only some namespaces were read.", total.ZoneLossUnknown)
 	}
 	return text
 }

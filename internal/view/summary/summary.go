@@ -23,6 +23,8 @@ type Report struct {
 	// By is the label that rows are grouped by. It is empty when each cluster is one row.
 	By   string `json:"by"`
 	Rows []Row  `json:"rows"`
+	// Incomplete says that some dump is not whole. Its warnings say how.
+	Incomplete bool `json:"-"`
 }
 
 // Row is one cluster, or one group of its workloads.
@@ -98,7 +100,7 @@ func Count(chosen *report.Selection, analysis *spread.Result, by string, options
 			counts.ZoneLossDown++
 		case played && loss.impact.Severe():
 			counts.ZoneLossQuorum++
-		case !played || loss.unknown:
+		case !played || loss.unknown || forecast.InDoubt(w, counted):
 			counts.ZoneLossUnknown++
 		}
 	}
@@ -109,6 +111,14 @@ func Count(chosen *report.Selection, analysis *spread.Result, by string, options
 		groups[""] = &Counts{}
 	}
 	return groups
+}
+
+// counted is the mildest harm that a row counts.
+const counted = forecast.Condition(catalog.ImpactLosesMajority)
+
+// RestsOn says whether the counts may be wrong for what a gap hides.
+func RestsOn(gap model.Gap) bool {
+	return gap.Blocks(string(counted), string(catalog.LevelRisk), catalog.PDBMissing.Name)
 }
 
 type loss struct {
@@ -135,11 +145,12 @@ func worstLosses(snapshot *model.Snapshot, analysis *spread.Result, options fore
 
 // Reading is what came of one cluster.
 type Reading struct {
-	Cluster  string
-	Time     time.Time
-	Groups   map[string]*Counts
-	Warnings []string
-	Err      error
+	Cluster    string
+	Time       time.Time
+	Groups     map[string]*Counts
+	Warnings   []string
+	Err        error
+	Incomplete bool
 }
 
 // New puts the clusters that could not be read first.
@@ -147,6 +158,7 @@ func New(by string, readings []Reading) *Report {
 	r := &Report{By: by, Rows: []Row{}}
 	for _, reading := range readings {
 		row := Row{Cluster: reading.Cluster, Time: reading.Time.UTC().Truncate(time.Second), Warnings: reading.Warnings}
+		r.Incomplete = r.Incomplete || reading.Incomplete
 		if reading.Err != nil {
 			row.Error = reading.Err.Error()
 			r.Rows = append(r.Rows, row)

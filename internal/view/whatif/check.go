@@ -6,7 +6,6 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
-	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -18,29 +17,18 @@ type Check struct {
 }
 
 // BeginCheck starts the Check with what is wrong with its input.
-func (r *Report) BeginCheck(conditions []forecast.Condition, doubts []string) {
-	r.Check = &Check{Failures: []string{}, Doubts: append([]string{}, doubts...)}
+func (r *Report) BeginCheck(conditions []forecast.Condition) {
+	r.Check = &Check{Failures: []string{}, Doubts: []string{}}
+	for _, gap := range r.gaps() {
+		if slices.ContainsFunc(conditions, func(c forecast.Condition) bool { return gap.Blocks(string(c)) }) {
+			r.Check.Doubts = append(r.Check.Doubts, gap.Sentence())
+		}
+	}
 	// What a budget holds is known even of pods that are not ready.
 	countsReadyPods := slices.ContainsFunc(conditions, func(c forecast.Condition) bool { return c != forecast.DrainBlocked })
 	if len(r.Outages) > 0 && countsReadyPods {
 		r.Check.Doubts = append(r.Check.Doubts, "in outage already: "+terminal.Some(r.outageLabels()))
 	}
-	readsMinimums := slices.ContainsFunc(conditions, func(c forecast.Condition) bool {
-		return catalog.Impact(c) == catalog.ImpactBelowMinimum || catalog.Impact(c) == catalog.ImpactLosesMajority
-	})
-	if len(r.shrinking) > 0 && readsMinimums {
-		r.Check.Doubts = append(r.Check.Doubts, "the replicas are not known, so declare the minimum as a number: "+terminal.Some(r.shrinking))
-	}
-}
-
-func withShrinkingMinimum(chosen *spread.Result) []string {
-	var names []string
-	for _, w := range chosen.Workloads {
-		if slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return m.Shrinks }) {
-			names = append(names, w.Namespace+"/"+w.Name)
-		}
-	}
-	return names
 }
 
 // Judge holds scenarios against a condition.
@@ -59,6 +47,21 @@ func (c *Check) Judge(condition forecast.Condition, scenarios []*Scenario) {
 			c.Doubts = append(c.Doubts, none)
 		}
 	}
+}
+
+// JudgeZoneless holds against a condition the same scenarios, played as if each zone also had the nodes whose zone is not known.
+func (c *Check) JudgeZoneless(condition forecast.Condition, scenarios []*Scenario, nodes []string) {
+	for _, s := range scenarios {
+		if met := s.where(func(w *Workload) bool { return w.forecast.Meets(condition) != forecast.No }); len(met) > 0 {
+			c.Doubts = append(c.Doubts, fmt.Sprintf("perhaps %s, if %s has the nodes in no known zone: %s. Label these with their zones: %s.",
+				condition, s.subject(), terminal.Some(labels(met)), terminal.Some(nodes)))
+		}
+	}
+}
+
+// Passed says whether nothing has failed, and nothing is in doubt.
+func (c *Check) Passed() bool {
+	return len(c.Failures)+len(c.Doubts) == 0
 }
 
 func (c *Check) verdict() (string, terminal.Tone) {

@@ -76,7 +76,11 @@ func (r *Report) Markdown(origin Origin) string {
 	for _, s := range r.Scenarios {
 		d.scenario(s)
 	}
-	return d.String() + "\n" + method
+	d.WriteString("\n" + method)
+	if line := r.notChecked(); line != "" {
+		d.linef("\n**Not checked:** %s", line)
+	}
+	return d.String()
 }
 
 func (d *document) scenario(s *Scenario) {

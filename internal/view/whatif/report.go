@@ -21,9 +21,6 @@ type Report struct {
 	Outages []Outage `json:"outages"`
 	// Check is there when conditions to fail on were given.
 	Check *Check `json:"check,omitempty"`
-
-	// shrinking names the workloads whose minimum may be higher than it reads.
-	shrinking []string
 }
 
 // Scenario is an outcome, narrowed to the chosen workloads.
@@ -35,8 +32,10 @@ type Scenario struct {
 	Pods     int          `json:"pods"`
 	Pools    []Pool       `json:"pools"`
 	// Workloads come worst first.
-	Workloads []*Workload `json:"workloads"`
+	Workloads  []*Workload  `json:"workloads"`
+	NotChecked []NotChecked `json:"notChecked"`
 
+	gaps       []model.Gap
 	impactOnly bool
 	// narrowed says that some of the outcome's workloads were not chosen.
 	narrowed bool
@@ -100,7 +99,7 @@ type Fix struct {
 func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload) *Scenario {
 	s := &Scenario{
 		Zone: outcome.Zone, Selector: outcome.Selector, Mode: outcome.Mode, Nodes: outcome.LostNodes, Pods: outcome.LostPods,
-		Pools: []Pool{}, Workloads: []*Workload{}, impactOnly: outcome.Plays == 0,
+		Pools: []Pool{}, Workloads: []*Workload{}, NotChecked: []NotChecked{}, impactOnly: outcome.Plays == 0,
 		narrowed: len(chosen) < len(outcome.Workloads),
 	}
 	for _, p := range outcome.Pools {
@@ -143,7 +142,7 @@ func newWorkload(from *forecast.Workload) *Workload {
 // New sorts the scenarios. The analysis has only the chosen workloads.
 func New(scenarios []*Scenario, chosen *spread.Result) *Report {
 	slices.SortStableFunc(scenarios, func(a, b *Scenario) int { return slices.Compare(b.harm(), a.harm()) })
-	return &Report{Scenarios: scenarios, Outages: outagesOf(chosen), shrinking: withShrinkingMinimum(chosen)}
+	return &Report{Scenarios: scenarios, Outages: outagesOf(chosen)}
 }
 
 // harm counts workloads, by the gravest kind first: those that stop working and do not recover.

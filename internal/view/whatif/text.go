@@ -60,6 +60,10 @@ func (r *Report) Text(color, wide bool) string {
 			page.Prose("  - ", line)
 		}
 	}
+	if line := r.notChecked(); line != "" {
+		page.Gap()
+		page.Linef(terminal.Warn, "Not checked: %s", line)
+	}
 	return page.String()
 }
 

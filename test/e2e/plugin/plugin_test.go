@@ -21,8 +21,7 @@ const shop = lab.FleetNamespace
 
 // readRules are all that the plugin's page asks for.
 func readRules() []rbacv1.PolicyRule {
-	return append(lab.ExporterRules(),
-		rbacv1.PolicyRule{APIGroups: []string{"autoscaling"}, Resources: []string{"horizontalpodautoscalers"}, Verbs: []string{"list", "watch"}})
+	return lab.ExporterRules()
 }
 
 // run is one call of the plugin. Its log is its standard error.

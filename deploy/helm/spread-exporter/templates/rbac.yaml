@@ -1,15 +1,7 @@
 {{- define "spread-exporter.namespacedRules" -}}
+{{ include "spread-exporter.namespacedKinds" . }}
 - apiGroups: [""]
-  resources: [pods, events, replicationcontrollers]
-  verbs: [list, watch]
-- apiGroups: [apps]
-  resources: [replicasets, deployments, statefulsets]
-  verbs: [list, watch]
-- apiGroups: [batch]
-  resources: [jobs]
-  verbs: [list, watch]
-- apiGroups: [policy]
-  resources: [poddisruptionbudgets]
+  resources: [events, replicationcontrollers]
   verbs: [list, watch]
 {{- range .Values.workloadResources }}
 {{- $parts := splitn "." 3 . }}
@@ -37,9 +29,7 @@ metadata:
   labels:
     {{- include "spread-exporter.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [""]
-    resources: [nodes, namespaces, persistentvolumes]
-    verbs: [list, watch]
+  {{- include "spread-exporter.clusterKinds" . | nindent 2 }}
   {{- if not $namespaces }}
   {{- include "spread-exporter.namespacedRules" . | nindent 2 }}
   {{- end }}

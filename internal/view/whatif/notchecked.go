@@ -1,0 +1,50 @@
+package whatif
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
+)
+
+// NotChecked is model.Gap for a script.
+type NotChecked struct {
+	Code     string `json:"code"`
+	Sentence string `json:"sentence"`
+}
+
+// Lacks notes what bears on the scenario and was not read.
+func (s *Scenario) Lacks(gaps []model.Gap) {
+	s.gaps = gaps
+	for _, gap := range gaps {
+		s.NotChecked = append(s.NotChecked, NotChecked{gap.Code, gap.Sentence()})
+	}
+}
+
+// gaps has those of every scenario, once each.
+func (r *Report) gaps() []model.Gap {
+	var gaps []model.Gap
+	for _, s := range r.Scenarios {
+		for _, gap := range s.gaps {
+			if !slices.ContainsFunc(gaps, func(other model.Gap) bool { return other.Lack == gap.Lack }) {
+				gaps = append(gaps, gap)
+			}
+		}
+	}
+	return gaps
+}
+
+// notChecked names the gaps in one line, and then what mends them. It is empty if there is none.
+func (r *Report) notChecked() string {
+	var subjects, supplies []string
+	for _, gap := range r.gaps() {
+		subjects = append(subjects, gap.Subject)
+		if !slices.Contains(supplies, gap.Supply) {
+			supplies = append(supplies, gap.Supply)
+		}
+	}
+	if len(subjects) == 0 {
+		return ""
+	}
+	return strings.Join(subjects, "; ") + ". " + strings.Join(supplies, " ")
+}

@@ -1,0 +1,78 @@
+package exporter_test
+
+import (
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spread-exporter/spread-exporter/test/lab"
+)
+
+// laterKinds are those that an older install's role cannot read.
+var laterKinds = []string{"persistentvolumeclaims", "csinodes", "controllerrevisions", "priorityclasses", "horizontalpodautoscalers"}
+
+func TestWhatARoleCannotReadIsNamed(t *testing.T) {
+	t.Parallel()
+	cluster := lab.Start(t, lab.Options{})
+	cluster.AddNodes(1, lab.Zones()...)
+	cluster.CreateNamespace("shop")
+	cluster.Create(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "high"}, Value: 1000})
+	web, db := lab.Deployment("shop", "web", 3), lab.StatefulSet("shop", "db", 1)
+	web.Spec.Template.Spec.PriorityClassName = "high"
+	db.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{lab.Claim("data")}
+	cluster.Create(append(lab.Volume("shop", "data-db-0", lab.ZoneA), web, db)...)
+	cluster.Settle()
+
+	whatif := func(t *testing.T, wantCode int, args ...string) string {
+		t.Helper()
+		cmd := exec.Command(lab.Build(t, "kubectl-spread"), append([]string{"whatif", "-n", "shop", "web"}, args...)...)
+		output, _ := cmd.CombinedOutput()
+		if code := cmd.ProcessState.ExitCode(); code != wantCode {
+			t.Fatalf("%v exited with %d, want %d:\n%s", args, code, wantCode, output)
+		}
+		return string(output)
+	}
+	const gate = "--fail-on=down,not_recovered,drain_blocked"
+	older := cluster.NewUser("older", lab.ExporterRules(laterKinds...)...)
+
+	t.Run("the plugin goes on with an older role", func(t *testing.T) {
+		lines := strings.Split(strings.TrimSpace(whatif(t, 0, gate, "--kubeconfig", older.Kubeconfig)), "\n")
+		want := "Not checked: how many disks a node can attach (csinodes); the priority that new pods get (priorityclasses). Grant list and watch on them."
+		lab.Must(t, lab.Equal("the last line", lines[len(lines)-1], want))
+	})
+
+	t.Run("a refusal of volumes stops only the gates on recovery", func(t *testing.T) {
+		user := cluster.For(t).NewUser("no-volumes", lab.ExporterRules("persistentvolumes")...)
+		whatif(t, 2, gate, "--kubeconfig", user.Kubeconfig)
+		whatif(t, 0, "--fail-on=down", "--kubeconfig", user.Kubeconfig)
+	})
+
+	t.Run("the documented dump is whole, even of a cluster with no budget", func(t *testing.T) {
+		if output := whatif(t, 0, gate, "-f", lab.WriteFile(t, "cluster.yaml", cluster.For(t).Dump("yaml"))); strings.Contains(output, "Not checked") {
+			t.Error(output)
+		}
+	})
+
+	t.Run("the exporter warns once, and takes up a wider role", func(t *testing.T) {
+		exporter := lab.StartExporter(t, "--kubeconfig", older.Kubeconfig, "--forecast-interval=1s")
+		notChecked := func(want map[string]int) func(lab.Samples) error {
+			return func(s lab.Samples) error {
+				return errors.Join(
+					lab.Equal("not checked", s.Select("spread_forecast_not_checked").By("code"), want),
+					s.Select("spread_forecast_workload_impact", "workload", "db", "impact", "down").Is(1),
+				)
+			}
+		}
+		exporter.Eventually("it names what bears on the cluster", notChecked(map[string]int{"csinodes": 1, "priorityclasses": 1}))
+		for _, resource := range laterKinds {
+			lab.Must(t, lab.Equal("warnings of "+resource, strings.Count(exporter.Log(), resource+" (it needs list and watch)"), 1))
+		}
+		cluster.For(t).SetRules(older, lab.ExporterRules()...)
+		exporter.Eventually("nothing is left unchecked", notChecked(map[string]int{}))
+	})
+}
