@@ -84,9 +84,9 @@ func (p piece) toJSON(text []byte) ([]byte, error) {
 	case err == nil:
 		return converted, nil
 	case goTemplate.Match(text):
-		return nil, fmt.Errorf("it is not valid YAML: %.300v; if this is a chart's template, read the output of helm template", err)
+		return nil, fmt.Errorf("it is not valid YAML: %.300s; if this is a chart's template, read the output of helm template", err.Error())
 	}
-	return nil, fmt.Errorf("it is cut off or not valid YAML: %.300v", err)
+	return nil, fmt.Errorf("it is cut off or not valid YAML: %.300s", err.Error())
 }
 
 // vet refuses what the parser would drop in silence, or choke on. It leaves errors of syntax to the parser.
