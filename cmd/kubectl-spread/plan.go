@@ -104,7 +104,7 @@ func (s *source) selectForPlan(ctx context.Context, names []string) (selection *
 	}
 	selection.Partial = len(unread) > 0
 	_, denied := v.troubles()
-	for _, resource := range denied {
+	for _, resource := range slices.DeleteFunc(denied, selection.Snapshot.CanForecastWithout) {
 		unread = append(unread, fmt.Sprintf("The %s may not be read, so no verdict takes them into account.", resource))
 	}
 	for _, lack := range v.lacks {

@@ -43,6 +43,13 @@ func (s *Snapshot) GapsFor(use Use) []Gap {
 	})
 }
 
+// CanForecastWithout says whether a resource that was not read is one that only a forecast uses, and this cluster's does not.
+func (s *Snapshot) CanForecastWithout(resource string) bool {
+	return slices.ContainsFunc(s.Gaps, func(g Gap) bool {
+		return g.Code == resource && g.kind != nil && g.kind.Use == ForForecast && g.kind.Bears != nil && !g.kind.Bears(s)
+	})
+}
+
 // HasSystemClasses says whether the PriorityClasses that every cluster has are among those that were read.
 func (s *Snapshot) HasSystemClasses() bool {
 	for name := range systemPriorities {

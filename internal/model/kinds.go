@@ -82,7 +82,7 @@ var Kinds = []*Kind{
 	{
 		APIVersion: "v1", Name: "PersistentVolumeClaim", Resource: "persistentvolumeclaims", Short: "pvc",
 		Example: &corev1.PersistentVolumeClaim{}, Use: ForForecast,
-		Optional: true, Loss: "claims that have no known volume", Bears: hasClaimWithoutVolume,
+		Optional: true, Loss: "the access modes of claims whose volume was not found", Bears: hasClaimWithoutVolume,
 	},
 	{
 		APIVersion: "storage.k8s.io/v1", Name: "CSINode", Resource: "csinodes", Example: &storagev1.CSINode{}, ClusterWide: true, Use: ForForecast,

@@ -71,7 +71,7 @@ func (s *source) failed(ctx context.Context, verb string, err error) {
 	switch {
 	case s.denied(state):
 		if _, said := s.cluster.denied.LoadOrStore(s.resource.name, true); !said {
-			logger.Warn("Going on without "+s.resource.loss, "err", err)
+			logger.Warn("Going on without knowing "+s.resource.loss, "err", err)
 		}
 	case !state.watched && refused(err):
 		// Start returns this error.

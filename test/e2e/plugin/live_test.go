@@ -76,8 +76,8 @@ func TestWaitingInterruptsAndOutages(t *testing.T) {
 			return lab.Equal("exit code", start(t, user.Kubeconfig, "check", "-n", shop, "--tolerance=6").Wait(), 0)
 		})
 		lab.Must(t, contains(start(t, user.Kubeconfig, "plan", "-n", shop).exits(0), "Other namespaces may not be read"))
-		unsure := start(t, user.Kubeconfig, "check", "-n", shop, "--tolerance=6", "--fail-on=volume_pinned").exits(2)
-		lab.Must(t, contains(unsure, "needs permission to read persistentvolumes"))
+		// Its pods have no claim, so no answer rests on the volumes that it may not read.
+		start(t, user.Kubeconfig, "check", "-n", shop, "--tolerance=6", "--fail-on=volume_pinned").exits(0)
 	})
 
 	t.Run("Ctrl-C keeps the record, and a second drill does not overwrite it", func(t *testing.T) {
