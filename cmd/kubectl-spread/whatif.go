@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -160,18 +161,20 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	evaluator := fix.NewEvaluator(snapshot, v.analysis, forecaster)
 	play := func(mode catalog.Mode, alsoLost []string, findFixes bool) []*whatif.Scenario {
 		var played []*whatif.Scenario
 		for _, scenario := range scenarios {
 			scenario.Mode, scenario.Nodes = mode, slices.Concat(scenario.Nodes, alsoLost)
-			outcome := forecaster.Play(scenario)
+			outcome := evaluator.Today(scenario)
 			workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool {
 				return !chosen[w.Workload]
 			})
+			var remedies map[*forecast.Workload]*fix.Remedy
 			if findFixes {
-				forecaster.FindFixes(outcome, workloads)
+				remedies = evaluator.Remedies(outcome, workloads)
 			}
-			played = append(played, whatif.NewScenario(outcome, workloads))
+			played = append(played, whatif.NewScenario(outcome, workloads, remedies))
 		}
 		return played
 	}

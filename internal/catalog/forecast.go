@@ -120,23 +120,6 @@ const (
 	RemedyOneZone               = "Add nodes in another zone."
 )
 
-// Fix is a change to a pod template that can remove an obstacle. Its value is what to do, given the topology key.
-type Fix string
-
-// The fixes.
-const (
-	FixHonorTaints        Fix = "Set nodeTaintsPolicy: Honor on the constraint on %s."
-	FixMinDomains         Fix = "Remove minDomains from the constraint on %s."
-	FixHonorAndMinDomains Fix = "Set nodeTaintsPolicy: Honor on the constraint on %s, and remove its minDomains."
-	FixSoftConstraint     Fix = "Make the constraint on %s whenUnsatisfiable: ScheduleAnyway, with no minDomains."
-	FixHonorOnEach        Fix = "Set nodeTaintsPolicy: Honor on each DoNotSchedule constraint: those on %s."
-	FixSoftenEach         Fix = "Make the constraints on %s whenUnsatisfiable: ScheduleAnyway, with no minDomains."
-	FixPreferApart        Fix = "Make the pod anti-affinity on %s preferred, with weight 100, in place of required."
-	FixPreferTogether     Fix = "Make the pod affinity on %s preferred, with weight 100, in place of required."
-	FixAnyZone            Fix = "Take %s out of the nodeSelector and required node affinity."
-	FixTolerationSeconds  Fix = "Make the first toleration of %s one with effect: NoExecute and tolerationSeconds: 300."
-)
-
 // Remedy says what, in general, removes the obstacle.
 func (o Obstacle) Remedy() string {
 	return obstacleRemedies[o]

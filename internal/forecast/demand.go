@@ -113,12 +113,12 @@ func (l *loss) takesZone(zone string) bool {
 }
 
 // zonalVolumes says that a new node could mount the pod's volumes, as their node affinity names only zones and regions.
-func (d *demand) zonalVolumes(pod *placement.Pod) bool {
+func (l *loss) zonalVolumes(pod *placement.Pod) bool {
 	return !slices.ContainsFunc(pod.ClaimNames(), func(claim string) bool {
-		volume := d.cluster.State.Volume(pod.Namespace(), claim)
+		volume := l.cluster.State.Volume(pod.Namespace(), claim)
 		return volume == nil || volume.Reach != nil && slices.ContainsFunc(volume.Reach.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
 			return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
-				return !strings.HasSuffix(r.Key, "zone") && !strings.HasSuffix(r.Key, "region") && r.Key != d.cluster.Zones.Key
+				return !strings.HasSuffix(r.Key, "zone") && !strings.HasSuffix(r.Key, "region") && r.Key != l.cluster.Zones.Key
 			})
 		})
 	})

@@ -38,6 +38,8 @@ type hindered struct {
 	sim.Obstacle
 	pods    int
 	example *placement.Pod
+	// home is the node that the example began on, or NoNode.
+	home int
 }
 
 func untouched(w *sim.Workload) *standing {
@@ -140,7 +142,7 @@ func (w *standing) add(r *sim.Replica, met sim.Obstacle) {
 	i := slices.IndexFunc(w.hindered, func(h hindered) bool { return h.Obstacle == met })
 	if i < 0 {
 		i = len(w.hindered)
-		w.hindered = append(w.hindered, hindered{Obstacle: met, example: r.Pod})
+		w.hindered = append(w.hindered, hindered{Obstacle: met, example: r.Pod, home: r.Home})
 	}
 	w.hindered[i].pods++
 }

@@ -61,6 +61,7 @@ type Change struct {
 type Forecaster struct {
 	options   Options
 	cluster   *sim.Cluster
+	judged    int
 	zoneNames []string
 	pools     *pools
 	// readyZones have a node that is ready, so more could be added there.
@@ -73,7 +74,7 @@ func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Fo
 	c := sim.New(snapshot, analysis)
 	all := c.State.Nodes.All
 	return &Forecaster{
-		options: options, cluster: c, pools: newPools(c.State, options.PoolLabel),
+		options: options, cluster: c, judged: len(analysis.Workloads), pools: newPools(c.State, options.PoolLabel),
 		zoneNames:  slices.Sorted(slices.Values(c.Zones.Names(c.Zones.Domains(all)))),
 		readyZones: c.Zones.Names(c.Zones.Domains(all.Without(c.NotReady))),
 	}
@@ -82,6 +83,17 @@ func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Fo
 // Cluster is the one that it plays on. A caller may try more there, and must take it back.
 func (f *Forecaster) Cluster() *sim.Cluster {
 	return f.cluster
+}
+
+// Options are those that it was made with.
+func (f *Forecaster) Options() Options {
+	return f.options
+}
+
+// PoolOf names a node's pool.
+func (f *Forecaster) PoolOf(node *model.Node) string {
+	number, _ := f.cluster.State.Nodes.Number(node.Name)
+	return f.pools.of[number].name
 }
 
 // Zones lists the zones that have a node, by name.
@@ -140,7 +152,7 @@ func (f *Forecaster) Play(scenario Scenario, changes ...Change) (outcome *Outcom
 }
 
 func (l *loss) outcome() *Outcome {
-	outcome := &Outcome{Scenario: l.Scenario, LostNodes: l.outage.Lost.Count(), LostPods: l.outage.LostPods}
+	outcome := &Outcome{Scenario: l.Scenario, LostNodes: l.outage.Lost.Count(), LostPods: l.outage.LostPods, Judged: l.judged}
 	if l.options.ImpactOnly {
 		outcome.Workloads = l.impactOnly()
 		return outcome

@@ -3,7 +3,6 @@ package forecast
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -43,14 +42,4 @@ func (f *Forecaster) WithheldOnKarpenter(changes ...Change) map[model.Workload]s
 		}
 	}
 	return withheld
-}
-
-// staysHardWithheld names no figure, so that workloads with one obstacle still share its sentence.
-const staysHardWithheld = " " + catalog.KarpenterAddsNoNode +
-	" No fix that keeps it hard is offered unless the workload then recovers from every zone's loss without one."
-
-// keepsZonesHard says whether a fix mends a zone constraint and leaves it hard.
-func (f *Forecaster) keepsZonesHard(fix *Fix) bool {
-	hard := []catalog.Fix{catalog.FixHonorTaints, catalog.FixMinDomains, catalog.FixHonorAndMinDomains, catalog.FixHonorOnEach}
-	return slices.Contains(hard, fix.Kind) && slices.ContainsFunc(strings.Fields(fix.Key), f.cluster.Zones.NamedBy)
 }

@@ -17,6 +17,13 @@ func (l *loss) obstacle(met hindered) Obstacle {
 	if met.Budget != nil {
 		obstacle.Budgets = met.example.Budgets()
 	}
+	lacksNode := met.Code == catalog.ObstacleNoRoom || met.Refusal.Filter == placement.VolumeReach || met.Refusal.Filter == placement.VolumeLimit
+	if zones := l.cluster.Zones; lacksNode && met.home != placement.NoNode && len(met.example.ClaimNames()) > 0 && l.zonalVolumes(met.example) {
+		home := l.cluster.State.Nodes.List[met.home]
+		if zones.Domains(l.cluster.State.Reach(met.example)).Count() == 1 && !l.takesZone(home.Labels[zones.Key]) && home.Ready {
+			obstacle.LacksNode = home
+		}
+	}
 	return obstacle
 }
 

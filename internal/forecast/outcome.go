@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -19,8 +20,19 @@ type Outcome struct {
 	// Workloads has every judged workload, in the order of the analysis. Then come a namespace's
 	// bare pods and Jobs, if one of them meets an obstacle.
 	Workloads []*Workload
+	// Judged counts the former.
+	Judged int
 	// Pools has every pool, sorted by name. It is nil when only the impact was asked for.
 	Pools []Pool
+}
+
+// Find returns what the scenario does to a judged workload, or nil if it has no such one.
+func (o *Outcome) Find(workload model.Workload) *Workload {
+	i, found := slices.BinarySearchFunc(o.Workloads[:o.Judged], workload, (*Workload).Compare)
+	if !found {
+		return nil
+	}
+	return o.Workloads[i]
 }
 
 // Workload is what a scenario does to one workload.
@@ -53,9 +65,6 @@ type Workload struct {
 	// ImpactUnknown says that the doubt extends to Impact. Mostly it concerns only what comes back.
 	ImpactUnknown bool
 
-	// Fix is set by FindFixes, if a change to its manifest helps.
-	Fix *Fix
-
 	// groupHolds says that it shares a declared minimum with other workloads, and that no order breaks one of its minimums.
 	groupHolds bool
 }
@@ -80,6 +89,8 @@ type Obstacle struct {
 	Remedy string
 	// Budgets are those that hold the pods.
 	Budgets []*model.Budget
+	// LacksNode is set where a volume holds the pods to a zone in which one more node like this would take them.
+	LacksNode *model.Node
 	// Template is that of one of the pods.
 	Template *model.Template
 }

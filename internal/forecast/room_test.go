@@ -75,19 +75,3 @@ func TestWhatEachPoolLacks(t *testing.T) {
 		}
 	}
 }
-
-func TestAFixIsOfferedOnlyIfItHelps(t *testing.T) {
-	for cpu, want := range map[string]catalog.Fix{"1": catalog.FixHonorTaints, "5": ""} {
-		c := threeNodes()
-		c.Deployment("web", oneEach, ct.Spread(ct.Hard), ct.Asks(cpu, "1Gi"))
-		f := forecaster(c.Store().Snapshot(), forecast.Options{})
-		outcome := f.Play(forecast.Scenario{Zone: "a"})
-		f.FindFixes(outcome, outcome.Workloads)
-		if fix := row(outcome, "web").Fix; fix == nil && want != "" || fix != nil && (fix.Kind != want || !fix.Played.Recovers()) {
-			t.Errorf("with %s CPUs a pod, the fix is %+v", cpu, fix)
-		}
-		if again := row(f.Play(outcome.Scenario), "web"); again.Recovers() {
-			t.Error("the change outlasted its trial")
-		}
-	}
-}

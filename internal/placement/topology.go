@@ -46,6 +46,11 @@ func newTopology(n *Nodes, key string) *Topology {
 	return t
 }
 
+// Nodes are the ones that it divides.
+func (t *Topology) Nodes() *Nodes {
+	return t.nodes
+}
+
 // DomainOf gives a node's domain, or NoDomain.
 func (t *Topology) DomainOf(node int) int {
 	return int(t.domainOf[node])

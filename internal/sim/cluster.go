@@ -63,6 +63,7 @@ type Workload struct {
 
 	// revision is the last that was rolled out, or else as the snapshot has it.
 	revision Revision
+	revised  bool
 	// replicas are by ID, and a StatefulSet's in the order of their ordinals.
 	replicas []int32
 }

@@ -39,6 +39,9 @@ func (c *deploymentController) sync() bool {
 		return false
 	}
 	replicas := c.spec.Replicas
+	if c.scalesOnly {
+		return c.scaleUp(replicas - len(c.old.replicas))
+	}
 	if !c.resized {
 		c.resized = true
 		if c.spec.Strategy.Type != model.Recreate {

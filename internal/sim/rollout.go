@@ -20,7 +20,7 @@ type Revision struct {
 	// Top refers to the workload's own object, and Owner is that object, with its Detail.
 	Top   model.Reference
 	Owner *model.Owner
-	// Hash is the value of the revision label on its pods. It is empty for what the snapshot has.
+	// Hash is the value of the revision label on its pods. If it is empty, the pods stay and only their number changes.
 	Hash string
 	// Basis, if set, stands in for the template that the running pods were made from.
 	Basis model.PodTemplate
@@ -36,6 +36,8 @@ type update struct {
 	replicas []*Replica
 	// keepsClaims says that the template's volumes have not changed.
 	keepsClaims bool
+	// scalesOnly says that the template has not changed at all. Only a Deployment is scaled so.
+	scalesOnly bool
 }
 
 // member makes a StatefulSet's pod, in place of an earlier one if that is given.
@@ -160,6 +162,9 @@ func (c *Cluster) planUpdate(w *Workload, revision Revision) update {
 		name := top.Name + "-" + revision.Hash
 		request.Controller = model.Reference{Group: "apps", Kind: "ReplicaSet", Name: name, UID: top.UID + types.UID("/"+name)}
 	}
+	if revision.Hash == "" {
+		return update{workload: w, spec: spec, pod: earlier.Pod, scalesOnly: true}
+	}
 	u := update{workload: w, spec: spec, pod: c.newPod(w, request, earlier)}
 	u.keepsClaims = earlier != nil && (w.spec() == nil && spec.Claims == nil || w.spec() != nil && slices.Equal(w.spec().Claims, spec.Claims))
 	if u.keepsClaims && top.Kind != "StatefulSet" {
@@ -184,6 +189,7 @@ func avoiding(template model.PodTemplate, label, stable string) model.PodTemplat
 func (run *Run) rollOut(u update, revision Revision) *Rollout {
 	w := u.workload
 	assign(run.Cluster, &w.revision, revision)
+	assign(run.Cluster, &w.revised, true)
 	u.controller = run.newController(w, run.State.Successor(&placement.Pod{}, u.pod), nil)
 	if u.controller.Kind == StatefulSet {
 		run.statefulSets.roll(&u)
@@ -237,7 +243,7 @@ func (run *Run) stall(u *update) (Obstacle, *Replica) {
 	if i := slices.IndexFunc(u.replicas, func(r *Replica) bool { return r.State != Ready }); i >= 0 {
 		return run.Obstacle(u.replicas[i]), u.replicas[i]
 	}
-	if pod := run.deployments.old.stillLeaving(); pod != nil && len(u.replicas) < u.spec.Replicas {
+	if pod := run.deployments.old.stillLeaving(); pod != nil && !u.scalesOnly && len(u.replicas) < u.spec.Replicas {
 		return Obstacle{Code: catalog.ObstacleStuckTerminating, Cause: AwaitsOldPods}, run.Replica(pod.ID)
 	}
 	return Obstacle{}, nil

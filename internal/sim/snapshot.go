@@ -11,7 +11,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
-// Snapshot is the cluster as the committed runs have left it. Budgets keep the status that they had.
+// Snapshot is the cluster as the committed runs have left it.
 func (c *Cluster) Snapshot() *model.Snapshot {
 	after := *c.snapshot
 	after.Owners, after.Volumes = maps.Clone(after.Owners), slices.Clip(after.Volumes)
@@ -26,12 +26,44 @@ func (c *Cluster) Snapshot() *model.Snapshot {
 			pod = c.asItStands(r, id)
 		}
 		after.Pods = append(after.Pods, pod)
-		if w := r.controller.Workload; w.revision.Hash != "" {
+		if w := r.controller.Workload; w.revised {
 			c.addOwners(&after, w, pod.Template.Controller)
 			after.Volumes = append(after.Volumes, c.newVolumes(w, r.pod)...)
 		}
 	}
+	after.Budgets = c.syncBudgets(&after)
 	return &after
+}
+
+// syncBudgets gives a new status to the budgets of the workloads whose number of pods has changed.
+func (c *Cluster) syncBudgets(after *model.Snapshot) []*model.Budget {
+	selected := map[*model.Budget][]*model.Pod{}
+	for _, w := range c.Workloads {
+		if w.revised && (w.Subject == nil || w.Subject.Replicas != w.spec().Replicas) {
+			for _, pod := range c.Pods(w) {
+				for _, budget := range pod.Budgets() {
+					selected[budget] = nil
+				}
+			}
+		}
+	}
+	if len(selected) == 0 {
+		return after.Budgets
+	}
+	for _, r := range c.records {
+		for _, budget := range r.pod.Budgets() {
+			if pods, stale := selected[budget]; stale && r.state != Missing && r.state != Terminating {
+				selected[budget] = append(pods, r.pod.Pod)
+			}
+		}
+	}
+	budgets := slices.Clone(after.Budgets)
+	for i, budget := range budgets {
+		if pods, stale := selected[budget]; stale && !budget.SyncFailed {
+			budgets[i] = SyncBudget(budget, pods)
+		}
+	}
+	return budgets
 }
 
 func (c *Cluster) asItStands(r *record, id int) *model.Pod {

@@ -75,3 +75,11 @@ func Figure(n *int) string {
 	}
 	return strconv.Itoa(*n)
 }
+
+// Zone gives "zone a", but not "zone zone-a".
+func Zone(zone string) string {
+	if strings.HasPrefix(zone, "zone") {
+		return zone
+	}
+	return "zone " + zone
+}

@@ -90,7 +90,7 @@ func (c Case) honorPolicies() Remedy {
 func (c Case) addDomains() Remedy {
 	inOneZone := len(c.Zones) == 1 && slices.ContainsFunc(c.Constraints, func(s *spread.Standing) bool { return c.zones.NamedBy(s.TopologyKey) })
 	if inOneZone && c.zones.Domains(c.Nodes.All).Count() > 1 && !c.allowsAnotherZone(c.Zones[0].Zone) {
-		return editTemplate("Its own rule on the zone allows only " + zoneName(c.Zones[0].Zone) + ". Widen that rule, or drop the constraint.")
+		return editTemplate("Its own rule on the zone allows only " + terminal.Zone(c.Zones[0].Zone) + ". Widen that rule, or drop the constraint.")
 	}
 	return Remedy{}
 }

@@ -47,7 +47,7 @@ func (c Case) spreadOverZones(finding *catalog.Finding) Remedy {
 	}
 	if set.Kind != spread.PeersOfWorkload {
 		r.Advice = fmt.Sprintf("Of the %s of %s, %s has %d. %s",
-			terminal.Count(len(set.Pods), "pod"), c.DescribePeers(set), zoneName(set.FullestZone), set.FullestZonePods, r.Advice)
+			terminal.Count(len(set.Pods), "pod"), c.DescribePeers(set), terminal.Zone(set.FullestZone), set.FullestZonePods, r.Advice)
 	}
 	return r
 }
@@ -78,7 +78,7 @@ func (c Case) zoneObstacle(finding *catalog.Finding, set *spread.PeerSet) string
 		return fmt.Sprintf("Its own rule on the zone keeps it in %s. Give one of the peers another zone.%s", set.FullestZone, thenData)
 	case len(usable) == 0:
 		return fmt.Sprintf("Only %s has nodes that suit it. Add such nodes in another zone: until then no constraint or eviction helps.%s",
-			zoneName(set.FullestZone), thenData)
+			terminal.Zone(set.FullestZone), thenData)
 	case finding == catalog.MajorityInOneZone && len(down) > 0 && len(usable) < 2:
 		return fmt.Sprintf("No node is up for it in %s, and over two zones one always holds half or more. "+
 			"Bring those nodes back first, and move no member meanwhile.", terminal.Some(down))

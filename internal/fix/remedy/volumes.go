@@ -48,23 +48,15 @@ func (c Case) whereIs(volume *model.Volume, nodes placement.Set) string {
 	}
 	switch {
 	case wholeZones:
-		return "in " + zoneName(strings.Join(zones, " or "))
+		return "in " + terminal.Zone(strings.Join(zones, " or "))
 	case nodes.Count() == 1:
 		node := c.Nodes.List[slices.Collect(nodes.All())[0]]
 		if len(zones) == 0 {
 			return "on node " + node.Name
 		}
-		return "on node " + node.Name + " in " + zoneName(zones[0])
+		return "on node " + node.Name + " in " + terminal.Zone(zones[0])
 	}
 	return "on nodes with " + manifest.AffinityText(volume.Reach)
-}
-
-// zoneName gives "zone a", but not "zone zone-a".
-func zoneName(zone string) string {
-	if strings.HasPrefix(zone, "zone") {
-		return zone
-	}
-	return "zone " + zone
 }
 
 // volumesHold says whether the pods that would have to leave a domain cannot.

@@ -4,7 +4,6 @@ package outlook
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
@@ -37,11 +36,10 @@ type ZoneLoss struct {
 // New plays the loss of each zone in turn. The caller sets the times.
 func New(forecaster *forecast.Forecaster, analysis *spread.Result) *Outlook {
 	o := &Outlook{ImpactOnly: forecaster.ImpactOnly()}
-	judged := len(analysis.Workloads)
 	for _, zone := range forecaster.Zones() {
 		outcome := forecaster.Play(forecast.Scenario{Zone: zone})
-		loss := &ZoneLoss{Outcome: outcome, Unjudged: outcome.Workloads[judged:]}
-		outcome.Workloads = outcome.Workloads[:judged:judged]
+		loss := &ZoneLoss{Outcome: outcome, Unjudged: outcome.Workloads[outcome.Judged:]}
+		outcome.Workloads = outcome.Workloads[:outcome.Judged:outcome.Judged]
 		o.Zones = append(o.Zones, loss)
 	}
 	o.Alerts = o.findAlerts(analysis.Workloads)
@@ -77,13 +75,4 @@ func (o *Outlook) Fates(workloads []*spread.Workload) iter.Seq2[*spread.Workload
 			}
 		}
 	}
-}
-
-// Find returns what the loss does to a workload, or nil if that is newer than the forecast.
-func (z *ZoneLoss) Find(workload model.Workload) *forecast.Workload {
-	i, found := slices.BinarySearchFunc(z.Workloads, workload, (*forecast.Workload).Compare)
-	if !found {
-		return nil
-	}
-	return z.Workloads[i]
 }

@@ -74,7 +74,7 @@ func (s *Server) losses(o *outlook.Outlook) zoneLosses {
 }
 
 func newZoneLoss(zone *outlook.ZoneLoss) *zoneLoss {
-	scenario := whatif.NewScenario(zone.Outcome, slices.Concat(zone.Workloads, zone.Unjudged))
+	scenario := whatif.NewScenario(zone.Outcome, slices.Concat(zone.Workloads, zone.Unjudged), nil)
 	loss := &zoneLoss{Shortages: scenario.Shortages()}
 	for _, w := range scenario.Harmed() {
 		loss.fates = append(loss.fates, fate{w, zone.Zone})

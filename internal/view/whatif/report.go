@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
-	"github.com/spread-exporter/spread-exporter/internal/rollout"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -85,7 +85,7 @@ type Obstacle struct {
 	fix *Fix
 }
 
-// Fix is a change to the pod template, and the forecast with it.
+// Fix is a change, and the forecast with it.
 type Fix struct {
 	Change     string            `json:"change"`
 	ReadyAfter int               `json:"readyAfter"`
@@ -96,7 +96,7 @@ type Fix struct {
 }
 
 // NewScenario reports on some of an outcome's workloads.
-func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload) *Scenario {
+func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload, remedies map[*forecast.Workload]*fix.Remedy) *Scenario {
 	s := &Scenario{
 		Zone: outcome.Zone, Selector: outcome.Selector, Mode: outcome.Mode, Nodes: outcome.LostNodes, Pods: outcome.LostPods,
 		Pools: []Pool{}, Workloads: []*Workload{}, NotChecked: []NotChecked{}, impactOnly: outcome.Plays == 0,
@@ -108,7 +108,7 @@ func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload) *Scenar
 		})
 	}
 	for _, w := range chosen {
-		s.Workloads = append(s.Workloads, newWorkload(w))
+		s.Workloads = append(s.Workloads, newWorkload(w, remedies[w]))
 	}
 	slices.SortStableFunc(s.Workloads, func(a, b *Workload) int {
 		return cmp.Or(a.Impact.Compare(b.Impact), (b.Ready-b.ReadyAfter)-(a.Ready-a.ReadyAfter), b.forecast.Held-a.forecast.Held)
@@ -116,20 +116,21 @@ func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload) *Scenar
 	return s
 }
 
-func newWorkload(from *forecast.Workload) *Workload {
+// newWorkload takes a nil remedy where no change was tried.
+func newWorkload(from *forecast.Workload, remedy *fix.Remedy) *Workload {
 	w := &Workload{
 		Namespace: from.Namespace, Name: from.Name, Type: from.Type,
 		Ready: from.Ready, ReadyAtOnce: from.ReadyAtOnce, ReadyAfter: from.ReadyAfter, ReadyAtWorst: from.ReadyAtWorst,
 		Impact: from.Impact, Obstacles: []Obstacle{}, Certainty: from.Certainty, Reason: from.Reason,
 		ReplacedFromSeconds: int(from.BackFrom.Seconds()), ReplacedBySeconds: int(from.BackBy.Seconds()), forecast: from,
 	}
-	if fix := from.Fix; fix != nil {
-		w.Fix = &Fix{fix.Sentence(), fix.Played.ReadyAfter, fix.Played.Held, fix.Played.Certainty, rollout.Harm(from.Subject)}
+	if remedy != nil && remedy.Result != nil {
+		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, remedy.Played.Held, remedy.Played.Certainty, remedy.Outage()}
 	}
 	for _, met := range from.Obstacles {
 		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy}
-		if w.Fix != nil && from.Fix.Obstacle == met.Code {
-			obstacle.Remedy, obstacle.fix = w.Fix.Change, w.Fix
+		if remedy != nil {
+			obstacle.advise(remedy, w.Fix)
 		}
 		for _, budget := range met.Budgets {
 			obstacle.Budgets = append(obstacle.Budgets, budget.Name)
@@ -137,6 +138,27 @@ func newWorkload(from *forecast.Workload) *Workload {
 		w.Obstacles = append(w.Obstacles, obstacle)
 	}
 	return w
+}
+
+// withheld names no figure, so that workloads with one obstacle still share their sentence.
+var withheld = map[string]string{
+	fix.KarpenterAddsNoNode: catalog.KarpenterAddsNoNode +
+		" No fix that keeps it hard is offered unless the workload then recovers from every zone's loss without one.",
+	fix.RolloutMayStall: "A change to the template is withheld, because its rollout may stall.",
+	fix.HarmsNeighbours: "A change is withheld, because it would take room that other workloads need.",
+}
+
+func (o *Obstacle) advise(remedy *fix.Remedy, found *Fix) {
+	why := withheld[remedy.Withheld[o.Code].Code]
+	if why != "" {
+		o.Sentence += " " + why
+	}
+	switch {
+	case found != nil && remedy.Obstacle == o.Code:
+		o.Remedy, o.fix = found.Change, found
+	case found == nil && o.Code == catalog.ObstacleSpreadConstraint:
+		o.Remedy = catalog.RemedyNotTheConstraint
+	}
 }
 
 // New sorts the scenarios. The analysis has only the chosen workloads.

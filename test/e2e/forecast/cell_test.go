@@ -166,7 +166,7 @@ func startsInA(p *corev1.Pod) {
 	}
 }
 
-// onlyPreferred follows ct.Avoids or ct.Joins, and does as catalog.FixPreferApart and FixPreferTogether say.
+// onlyPreferred follows ct.Avoids or ct.Joins, and does as fix.PreferAffinity says.
 func onlyPreferred(p *corev1.Pod) {
 	if a := p.Spec.Affinity.PodAffinity; a != nil {
 		*a = corev1.PodAffinity{

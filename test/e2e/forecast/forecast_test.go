@@ -4,6 +4,7 @@ package forecast
 import (
 	"errors"
 	"flag"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -104,18 +105,13 @@ func checkForecast(t *testing.T, s script, row *whatif.Workload) {
 		t.Errorf("%s: the obstacles are %+v, want %q", s.name, row.Obstacles, s.obstacle)
 	case s.fix == "" && row.Obstacles[i].Remedy != s.remedy:
 		t.Errorf("%s: the remedy is %q, want %q", s.name, row.Obstacles[i].Remedy, s.remedy)
-	case s.fix != "" && (row.Fix == nil || row.Fix.ReadyAfter != row.Ready || !says(row.Fix.Change, s.fix)):
+	case s.fix != "" && (row.Fix == nil || row.Fix.ReadyAfter != row.Ready || !regexp.MustCompile(s.fix).MatchString(row.Fix.Change)):
 		t.Errorf("%s: the fix is %+v, want %q", s.name, row.Fix, s.fix)
 	}
 	if s.twin != "" {
 		twin := fixScripts[slices.IndexFunc(fixScripts, func(other script) bool { return other.name == s.twin })]
 		lab.Must(t, lab.Equal(s.name+": the pods that its twin must end with", twin.after, row.Ready))
 	}
-}
-
-func says(change string, fix catalog.Fix) bool {
-	before, after, _ := strings.Cut(string(fix), "%s")
-	return strings.HasPrefix(change, before) && strings.HasSuffix(change, after)
 }
 
 // checkPartialView asks as a user who may read nodes, and pods in one namespace.

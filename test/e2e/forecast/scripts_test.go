@@ -25,7 +25,7 @@ type script struct {
 	after    int
 	obstacle catalog.Obstacle
 	// fix is the change that the forecast must offer. The script named by twin has it from the start, and must recover.
-	fix  catalog.Fix
+	fix  string
 	twin string
 	// remedy is what the forecast must advise, and mend does it. Then web must be whole, and off the lost nodes.
 	remedy string
@@ -71,43 +71,43 @@ func closedBudget(c *cell) {
 
 var fixScripts = []script{
 	{name: "hard", mode: unreachable, build: web(3, ct.Spread(ct.Hard)),
-		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixHonorTaints, twin: "honor"},
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: `^Set nodeTaintsPolicy: Honor on the constraint on \S+\.$`, twin: "honor"},
 	{name: "hard-min", mode: unreachable, build: web(3, ct.Spread(ct.Hard, ct.MinDomains(3))),
-		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixHonorAndMinDomains, twin: "honor"},
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: `^Set nodeTaintsPolicy: Honor .* and remove minDomains`, twin: "honor"},
 	{name: "honor", mode: unreachable, build: web(3, ct.Spread(ct.Hard, ct.HonorTaints)), after: 3},
 
 	{name: "hard-twice", mode: unreachable, build: web(3, ct.Spread(ct.Hard), ct.Spread(ct.Hard, ct.Over(ct.Host))),
-		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixHonorOnEach, twin: "honor-twice"},
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: `^Set nodeTaintsPolicy: Honor on the constraints`, twin: "honor-twice"},
 	{name: "honor-twice", mode: unreachable,
 		build: web(3, ct.Spread(ct.Hard, ct.HonorTaints), ct.Spread(ct.Hard, ct.HonorTaints, ct.Over(ct.Host))), after: 3},
 	{name: "min-twice", mode: deleted,
 		build: web(3, ct.Spread(ct.Hard, ct.MinDomains(3)), ct.Spread(ct.Hard, ct.MinDomains(3), ct.Over(ct.Host))),
-		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixSoftenEach, twin: "soft-twice"},
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: `ScheduleAnyway on the constraints`, twin: "soft-twice"},
 	{name: "soft-twice", mode: deleted, build: web(3, ct.Spread(), ct.Spread(ct.Over(ct.Host))), after: 3},
 
 	{name: "min-domains", mode: deleted, build: web(3, ct.Spread(ct.Hard, ct.MinDomains(3))),
-		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: catalog.FixMinDomains, twin: "hard-deleted"},
+		after: 2, obstacle: catalog.ObstacleSpreadConstraint, fix: `^Remove minDomains`, twin: "hard-deleted"},
 	{name: "hard-deleted", mode: deleted, build: web(3, ct.Spread(ct.Hard)), after: 3},
 
 	{name: "zone-full", mode: deleted, build: withCFull(ct.Spread(ct.Hard)),
-		after: 5, obstacle: catalog.ObstacleNoRoom, fix: catalog.FixSoftConstraint, twin: "soft"},
+		after: 5, obstacle: catalog.ObstacleNoRoom, fix: `ScheduleAnyway on the constraint on`, twin: "soft"},
 	{name: "soft", mode: deleted, build: withCFull(ct.Spread()), after: 6},
 
 	{name: "apart", mode: unreachable, build: web(3, ct.Avoids(ct.Zone, "web")),
-		after: 2, obstacle: catalog.ObstaclePodAffinity, fix: catalog.FixPreferApart, twin: "rather-apart"},
+		after: 2, obstacle: catalog.ObstaclePodAffinity, fix: `anti-affinity .* preferred`, twin: "rather-apart"},
 	{name: "rather-apart", mode: unreachable, build: web(3, ct.Avoids(ct.Zone, "web"), onlyPreferred), after: 3},
 
 	// The pods that are stuck on the silent node still draw their replacements to its zone.
 	{name: "together", mode: unreachable, build: web(2, ct.Joins(ct.Zone, "web"), startsInA),
-		after: 0, obstacle: catalog.ObstaclePodAffinity, fix: catalog.FixPreferTogether, twin: "rather-together"},
+		after: 0, obstacle: catalog.ObstaclePodAffinity, fix: `pod affinity .* preferred`, twin: "rather-together"},
 	{name: "rather-together", mode: unreachable, build: web(2, ct.Joins(ct.Zone, "web"), onlyPreferred, startsInA), after: 2},
 
 	{name: "one-zone", mode: deleted, build: web(1, inZone("a")),
-		after: 0, obstacle: catalog.ObstacleNoSuitableNode, fix: catalog.FixAnyZone, twin: "any-zone"},
+		after: 0, obstacle: catalog.ObstacleNoSuitableNode, fix: `out of the nodeSelector`, twin: "any-zone"},
 	{name: "any-zone", mode: deleted, build: web(1, startsInA), after: 1},
 
 	{name: "tolerant", mode: unreachable, build: web(1, toleratesForever, startsInA),
-		after: 0, obstacle: catalog.ObstacleNeverEvicted, fix: catalog.FixTolerationSeconds, twin: "patient"},
+		after: 0, obstacle: catalog.ObstacleNeverEvicted, fix: `tolerationSeconds: 300`, twin: "patient"},
 	{name: "patient", mode: unreachable, build: web(1, startsInA), after: 1},
 
 	{name: "zonal-volume", mode: deleted, build: stateful(1, []string{"a"}),

@@ -1,0 +1,103 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
+)
+
+// SetReplicas changes the field that has the last word on a workload's replicas.
+type SetReplicas struct {
+	Replicas int
+	// Autoscaler is the HorizontalPodAutoscaler that owns them, if one does.
+	Autoscaler *model.Autoscaler
+}
+
+// specPatch is a patch of an object's spec.
+type specPatch[Spec any] struct {
+	Spec Spec `json:"spec"`
+}
+
+type replicasPatch struct {
+	Replicas    int `json:"replicas,omitempty"`
+	MinReplicas int `json:"minReplicas,omitempty"`
+	MaxReplicas int `json:"maxReplicas,omitempty"`
+}
+
+func (e SetReplicas) fields() replicasPatch {
+	switch {
+	case e.Autoscaler == nil:
+		return replicasPatch{Replicas: e.Replicas}
+	case e.Autoscaler.Max < e.Replicas:
+		return replicasPatch{MinReplicas: e.Replicas, MaxReplicas: e.Replicas}
+	}
+	return replicasPatch{MinReplicas: e.Replicas}
+}
+
+func (e SetReplicas) apply(d *draft) {
+	d.spec.Replicas, d.patch = max(e.Replicas, d.spec.Replicas), specPatch[replicasPatch]{e.fields()}
+}
+
+// Sentence says what to do.
+func (e SetReplicas) Sentence() string {
+	switch fields := e.fields(); {
+	case fields.MaxReplicas > 0:
+		return fmt.Sprintf("Set minReplicas and maxReplicas to %d on the HorizontalPodAutoscaler %s.", e.Replicas, e.Autoscaler.Name)
+	case fields.MinReplicas > 0:
+		return fmt.Sprintf("Set minReplicas: %d on the HorizontalPodAutoscaler %s.", e.Replicas, e.Autoscaler.Name)
+	}
+	return fmt.Sprintf("Set replicas: %d.", e.Replicas)
+}
+
+// EvictUnhealthy lets a budget give up pods that are not ready.
+type EvictUnhealthy struct {
+	Budget *model.Budget
+}
+
+func (e EvictUnhealthy) apply(d *draft) {
+	changed := *e.Budget
+	changed.EvictsUnhealthy = true
+	d.budgets = append(d.budgets, &changed)
+	d.patch = specPatch[policyv1.PodDisruptionBudgetSpec]{policyv1.PodDisruptionBudgetSpec{UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow)}}
+}
+
+// Sentence says what to do.
+func (e EvictUnhealthy) Sentence() string {
+	return fmt.Sprintf("Set unhealthyPodEvictionPolicy: AlwaysAllow on the PodDisruptionBudget %s.", e.Budget.Name)
+}
+
+// AddNode adds a node like one that there is, with the pods that belong to every node.
+type AddNode struct {
+	Like       *model.Node
+	Pool, Zone string
+}
+
+func (e AddNode) apply(d *draft) {
+	d.nodes = append(d.nodes, e)
+}
+
+// Sentence says what to do.
+func (e AddNode) Sentence() string {
+	return fmt.Sprintf("First add a node to pool %s in %s, where the volume is.", e.Pool, terminal.Zone(e.Zone))
+}
+
+// addTo is for a snapshot whose lists are its own.
+func (e AddNode) addTo(snapshot *model.Snapshot) {
+	node := *e.Like
+	node.Name, node.Ready, node.Cordoned = fmt.Sprint(e.Like.Name, "-like-", len(snapshot.Nodes)), true, false
+	node.Labels = labels.Merge(node.Labels, labels.Set{corev1.LabelHostname: node.Name})
+	snapshot.Nodes = append(slices.Clip(snapshot.Nodes), &node)
+	for _, pod := range snapshot.Pods {
+		if pod.Node == e.Like.Name && pod.Live() && pod.Template.Scheduling.Rules == nil {
+			copied := *pod
+			copied.Name, copied.Node = pod.Name+"-"+node.Name, node.Name
+			snapshot.Pods = append(snapshot.Pods, &copied)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package fix
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
+)
+
+// twinConstraints objects to what the API server would refuse.
+func twinConstraints(constraints []corev1.TopologySpreadConstraint) Objection {
+	for i, c := range constraints {
+		twin := func(other corev1.TopologySpreadConstraint) bool {
+			return other.TopologyKey == c.TopologyKey && other.WhenUnsatisfiable == c.WhenUnsatisfiable
+		}
+		if slices.ContainsFunc(constraints[:i], twin) {
+			return Objection{NoEffect, fmt.Sprintf("It has a %s constraint on %s already.", c.WhenUnsatisfiable, c.TopologyKey)}
+		}
+	}
+	return Objection{}
+}
+
+func rolloutObjection(rollout *sim.Rollout) Objection {
+	switch {
+	case rollout.MayStall():
+		return Objection{RolloutMayStall, "Its rollout may stall. " + rollout.Sentence}
+	case len(rollout.Preempted) > 0:
+		return Objection{HarmsNeighbours, "Its rollout may preempt the pods of " + names(slices.Collect(maps.Keys(rollout.Preempted))) + "."}
+	}
+	return Objection{}
+}
+
+func names(list []model.Workload) string {
+	slices.SortFunc(list, model.Workload.Compare)
+	return terminal.Some(workloads.Names("", list))
+}
+
+// objectToHarm finds the other workloads that usually end worse than they could at worst before. Of several
+// changes, it blames those that bring more pods back, since only they have taken more room.
+func objectToHarm(batch []*Result, before, after *forecast.Outcome) {
+	changed := map[model.Workload]bool{}
+	for _, r := range batch {
+		changed[r.Workload] = true
+	}
+	var harmed []model.Workload
+	for _, w := range after.Workloads {
+		was := before.Find(w.Workload)
+		if was != nil && !changed[w.Workload] && w.ReadyAfter < was.ReadyAtWorst && w.Certainty != catalog.Unknown {
+			harmed = append(harmed, w.Workload)
+		}
+	}
+	if len(harmed) == 0 {
+		return
+	}
+	objection := Objection{HarmsNeighbours, fmt.Sprintf("With it, losing %s would leave less room for %s.", cmp.Or(after.Zone, after.Selector), names(harmed))}
+	for _, r := range batch {
+		loss := r.Losses[len(r.Losses)-1]
+		if r.Passed() && (len(batch) == 1 || loss.Before == nil || loss.After != nil && loss.After.ReadyAfter > loss.Before.ReadyAfter) {
+			r.Objection = objection
+		}
+	}
+}
+
+// karpenterObjection is to a change that sets a hard zone constraint, or mends one and keeps it hard. While a zone is
+// dead Karpenter asks for a node only there, so the workload must recover on the nodes that it has.
+func karpenterObjection(r *Result, zones *placement.Zones, zoneCount int) Objection {
+	patch, _ := r.Patch.(PodSpecPatch)
+	keepsHard := slices.ContainsFunc(patch.Constraints, func(c ConstraintPatch) bool {
+		// Naming the revision's label changes nothing in a zone's loss.
+		onlyLabelKeys := c.MatchLabelKeys != nil && c == ConstraintPatch{TopologyKey: c.TopologyKey, WhenUnsatisfiable: c.WhenUnsatisfiable, MaxSkew: c.MaxSkew, MatchLabelKeys: c.MatchLabelKeys}
+		return c.WhenUnsatisfiable == corev1.DoNotSchedule && zones.NamedBy(c.TopologyKey) && !onlyLabelKeys
+	})
+	if !keepsHard || r.After == nil || !OnKarpenter(zones.Nodes(), r.After.Pods) {
+		return Objection{}
+	}
+	for _, loss := range r.Losses[:zoneCount] {
+		switch w := loss.After; {
+		case w.Certainty == catalog.Unknown:
+			return Objection{KarpenterAddsNoNode,
+				fmt.Sprintf("%s Whether it would recover from losing %s without one cannot be told.", catalog.KarpenterAddsNoNode, loss.Zone)}
+		case w.ReadyAtWorst < w.Ready:
+			return Objection{KarpenterAddsNoNode,
+				fmt.Sprintf("%s Losing %s could leave %d of %d ready until it returns.", catalog.KarpenterAddsNoNode, loss.Zone, w.ReadyAtWorst, w.Ready)}
+		}
+	}
+	return Objection{}
+}
+
+// OnKarpenter says whether pods run on Karpenter's nodes, or may.
+func OnKarpenter(nodes *placement.Nodes, pods []*model.Pod) bool {
+	karpenters := nodes.WithKey(catalog.KarpenterPoolLabel).Or(nodes.WithKey(catalog.KarpenterProvisionerLabel))
+	return !karpenters.Empty() && slices.ContainsFunc(pods, func(pod *model.Pod) bool {
+		node, known := nodes.Number(pod.Node)
+		return known && karpenters.Has(node) || nodes.Eligibility(pod.Template.Rules).Suited.Meets(karpenters)
+	})
+}
