@@ -53,8 +53,8 @@ func TestAnIdleExporterOnlyRenewsItsWatches(t *testing.T) {
 		return lab.Equal("namespaces to wait for", len(waiting), 0)
 	})
 
-	// Three resources are watched once, and eight in each namespace. One more request finds the version of Events.
-	for user, perTerm := range map[lab.User]int{whole: 3 + 8 + 1, sharded: 3 + 8*50 + 1} {
+	// Five resources are watched once, and eleven in each namespace. One more request finds the version of Events.
+	for user, perTerm := range map[lab.User]int{whole: 5 + 11 + 1, sharded: 5 + 11*50 + 1} {
 		requests := cluster.Requests(user)[started[user]:]
 		elapsed := time.Since(began)
 		t.Logf("%s: %d requests in %s", user.Name, len(requests), elapsed.Round(time.Second))
