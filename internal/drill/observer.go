@@ -37,7 +37,7 @@ func (w *watched) count(object model.Object, sign int) {
 	if pod.Disruption != "" {
 		w.nodes[pod.UID] = pod.Node
 	}
-	if pod.Live() && pod.Detail.Pending {
+	if pod.Live() && pod.Starting {
 		w.pending += sign
 	}
 	if pod.Live() && pod.Node == "" {

@@ -5,7 +5,6 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 )
 
@@ -19,16 +18,8 @@ type PodDetail struct {
 	ProtectedUntil time.Time
 	// AlwaysEvict says that the pod has EvictAnnotation.
 	AlwaysEvict bool
-	// Requests is the room that the pod takes on a node.
-	Requests []Request
-	Priority int32
-
-	// Pending is the pod's phase, which lasts past binding until its containers start.
-	Pending bool
 	// LocalStorage says that the pod has an emptyDir or hostPath volume.
 	LocalStorage bool
-	// Batch says that the pod is meant to finish.
-	Batch bool
 	// Constrained says that the pod has a spread constraint, even if its placement is not judged.
 	Constrained bool
 }
@@ -49,12 +40,9 @@ type Autoscaler struct {
 func podDetail(o *corev1.Pod) *PodDetail {
 	detail := PodDetail{
 		DoNotDisrupt: doNotDisrupt(o.Annotations),
-		Priority:     ptr.Deref(o.Spec.Priority, 0),
-		Pending:      o.Status.Phase == corev1.PodPending,
-		Batch:        o.Spec.RestartPolicy == corev1.RestartPolicyNever || o.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 		Constrained:  len(o.Spec.TopologySpreadConstraints) > 0,
+		AlwaysEvict:  hasKey(o.Annotations, EvictAnnotation),
 	}
-	detail.AlwaysEvict = hasKey(o.Annotations, EvictAnnotation)
 	if length, timed := protectionLength(o.Annotations); timed && o.Status.StartTime != nil {
 		detail.ProtectedUntil = o.Status.StartTime.Add(length)
 	} else if timed {
@@ -68,11 +56,6 @@ func podDetail(o *corev1.Pod) *PodDetail {
 	}
 	for _, volume := range o.Spec.Volumes {
 		detail.LocalStorage = detail.LocalStorage || volume.EmptyDir != nil || volume.HostPath != nil
-	}
-	for name, amount := range resource.PodRequests(o, resource.PodResourcesOptions{UseStatusResources: true}) {
-		if amount.Sign() > 0 {
-			detail.Requests = append(detail.Requests, Request{name, amount.MilliValue()})
-		}
 	}
 	return &detail
 }

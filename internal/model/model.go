@@ -27,7 +27,7 @@ type Object interface {
 // Converter turns API objects into Objects. It is safe for concurrent use, and
 // its zero value keeps only what the metrics need.
 type Converter struct {
-	// Detail also keeps what plans need of bound pods and of nodes.
+	// Detail also keeps what plans need of bound pods.
 	Detail bool
 
 	labels     shared[Labels]
@@ -43,7 +43,7 @@ func (c *Converter) Convert(object any) Object {
 	case *corev1.Pod:
 		return c.pod(o)
 	case *corev1.Node:
-		return c.node(o)
+		return node(o)
 	case *corev1.Namespace:
 		return &Namespace{Name: o.Name, Labels: o.Labels, Muted: muted(&o.ObjectMeta), Mute: o.Annotations[catalog.MuteAnnotation]}
 	case *corev1.PersistentVolume:

@@ -20,14 +20,12 @@ type Node struct {
 	Cordoned bool
 	// Virtual says that a virtual kubelet stands for many machines.
 	Virtual bool
-	// Allocatable is kept only with Converter.Detail.
-	Allocatable corev1.ResourceList
 
 	// name keeps the one copy of Name that its pods share.
 	name unique.Handle[string]
 }
 
-func (c *Converter) node(o *corev1.Node) *Node {
+func node(o *corev1.Node) *Node {
 	name := unique.Make(o.Name)
 	node := &Node{Name: name.Value(), name: name, Labels: interned(o.Labels), Cordoned: o.Spec.Unschedulable, Room: amounts(o.Status.Allocatable)}
 	node.Virtual = o.Labels["type"] == "virtual-kubelet"
@@ -45,9 +43,6 @@ func (c *Converter) node(o *corev1.Node) *Node {
 		if condition.Type == corev1.NodeReady {
 			node.Ready = condition.Status == corev1.ConditionTrue
 		}
-	}
-	if c.Detail {
-		node.Allocatable = o.Status.Allocatable
 	}
 	return node
 }

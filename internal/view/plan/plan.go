@@ -206,7 +206,7 @@ func (p *Plan) passed() []*Workload {
 func (p planner) batchWork() []*Workload {
 	constrained := map[model.Workload]bool{}
 	for _, pod := range p.Snapshot.Pods {
-		if pod.Live() && pod.Detail.Constrained && pod.Detail.Batch && pod.Template.Rules == nil {
+		if pod.Live() && pod.Detail.Constrained && pod.Template.RunsOnce && pod.Template.Rules == nil {
 			w, _ := p.Snapshot.WorkloadOf(pod.Template)
 			constrained[w] = true
 		}

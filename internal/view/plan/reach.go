@@ -220,7 +220,7 @@ func (a pluginArgs) shields(pod *model.Pod) bool {
 	return pod.Template.Static || pod.Template.Controller.Kind == "" ||
 		pod.Template.Controller.Kind == "DaemonSet" && a.protects("DaemonSetPods") ||
 		pod.Detail.LocalStorage && a.protects("PodsWithLocalStorage") ||
-		pod.Detail.Priority >= criticalPriority && a.protects("SystemCriticalPods") ||
+		pod.Template.Scheduling.Priority >= criticalPriority && a.protects("SystemCriticalPods") ||
 		// A list of storage classes narrows this protection, and claims' classes are not read.
 		len(pod.Claims) > 0 && a.protects("PodsWithPVC") && (a.PodProtections == nil || a.PodProtections.Config == nil) ||
 		pod.Detail.DoNotDisrupt == "descheduler.alpha.kubernetes.io/prefer-no-eviction" && a.NoEvictionPolicy == "Mandatory"

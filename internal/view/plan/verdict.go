@@ -186,7 +186,7 @@ func (p planner) skipsLocalStorage(pod *model.Pod) bool {
 }
 
 func skipsCritical(pod *model.Pod) bool {
-	return pod.Detail.Priority >= criticalPriority && !pod.Detail.AlwaysEvict
+	return pod.Template.Scheduling.Priority >= criticalPriority && !pod.Detail.AlwaysEvict
 }
 
 // protections warns of pods that the descheduler skips, and is an obstacle if that is all of them.
