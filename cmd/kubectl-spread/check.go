@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,7 +32,7 @@ still to be placed, or the answer rests on something that could not be read.`,
 	}
 	var criteria report.Criteria
 	out, flags := addOutput(cmd), cmd.Flags()
-	flags.Var((*tolerance)(&criteria.Tolerance), "tolerance", "How far above maxSkew is still clean: pods, or a percentage of the counted pods")
+	flags.Var(&criteria.Tolerance, "tolerance", "How far above maxSkew is still clean: pods, or a percentage of the counted pods")
 	flags.BoolVar(&criteria.SkipMuted, "skip-muted", false, "Skip workloads and findings that "+catalog.MuteAnnotation+" silences")
 	failOn := flags.StringSlice("fail-on", nil, "Findings that fail the check too, or all; or a level, outage or risk")
 	wait := flags.Bool("wait", false, "Wait until rollouts have ended and every pod has a node")
@@ -42,7 +41,7 @@ still to be placed, or the answer rests on something that could not be read.`,
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
 		switch {
-		case *wait && source.file != "":
+		case *wait && len(source.files) > 0:
 			return errors.New("--wait needs a live cluster, as a dump never changes")
 		case flags.Changed("timeout") && !*wait:
 			return errors.New("--timeout needs --wait")
@@ -132,19 +131,4 @@ func chosenFindings(names []string) ([]*catalog.Finding, error) {
 	return slices.DeleteFunc(catalog.Findings(), func(finding *catalog.Finding) bool {
 		return !slices.Contains(names, finding.Name) && !slices.Contains(names, "all")
 	}), nil
-}
-
-// tolerance is the value of --tolerance.
-type tolerance report.Tolerance
-
-func (t *tolerance) Type() string { return "n|n%" }
-
-func (t *tolerance) String() string { return report.Tolerance(*t).String() }
-
-func (t *tolerance) Set(text string) (err error) {
-	text, t.Percent = strings.CutSuffix(text, "%")
-	if t.Amount, err = strconv.Atoi(text); err != nil || t.Amount < 0 || t.Percent && t.Amount > 100 {
-		return errors.New("give a whole number of pods such as 3, or a percentage such as 2%")
-	}
-	return nil
 }

@@ -64,7 +64,7 @@ func (r *reportRun) clusters(cmd *cobra.Command) ([]namedSource, error) {
 // savedClusters merges the files that are given one name.
 func (r *reportRun) savedClusters() ([]namedSource, error) {
 	paths := map[string][]string{}
-	if r.file != "" {
+	if len(r.files) > 0 {
 		paths[objectfile.DisplayName(strings.Join(r.files, ","))] = r.files
 	}
 	for _, text := range r.dumps {
@@ -72,16 +72,16 @@ func (r *reportRun) savedClusters() ([]namedSource, error) {
 		if name == "" || len(splitPaths(path)) == 0 {
 			return nil, fmt.Errorf("--dump: write %q as NAME=FILE", text)
 		}
-		paths[name] = append(paths[name], path)
+		paths[name] = append(paths[name], splitPaths(path)...)
 	}
 	var clusters []namedSource
 	stdinTaken := false
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		saved := r.readingFrom(paths[name])
-		if saved.file == objectfile.Stdin && stdinTaken {
+		if saved.readsStdin() && stdinTaken {
 			return nil, errors.New("standard input can hold only one of the dumps")
 		}
-		stdinTaken = stdinTaken || saved.file == objectfile.Stdin
+		stdinTaken = stdinTaken || saved.readsStdin()
 		clusters = append(clusters, namedSource{name, saved})
 	}
 	return clusters, nil

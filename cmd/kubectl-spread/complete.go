@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -25,7 +26,7 @@ func offer(choices func() []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		// Shell completion scripts evaluate what they are given.
 		offered := slices.DeleteFunc(slices.Clone(choices()), func(choice string) bool {
-			return !strings.HasPrefix(choice, typed) || report.Safe(choice) != choice || strings.ContainsAny(choice, " $`'\"\\;&|<>()")
+			return !strings.HasPrefix(choice, typed) || terminal.Safe(choice) != choice || strings.ContainsAny(choice, " $`'\"\\;&|<>()")
 		})
 		slices.Sort(offered)
 		return slices.Compact(offered), cobra.ShellCompDirectiveNoFileComp
@@ -38,7 +39,7 @@ func (s *source) contexts() []string {
 }
 
 func (s *source) namespaces() (names []string) {
-	if s.file != "" {
+	if len(s.files) > 0 {
 		everywhere := *s
 		everywhere.allNamespaces = true
 		for _, w := range everywhere.glance() {
@@ -74,7 +75,7 @@ func (s *source) workloads() (names []string) {
 
 // glance finds the workloads to offer, or none if that fails.
 func (s *source) glance() []report.Workload {
-	if s.file == "-" {
+	if s.readsStdin() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), completionPatience)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spread-exporter/spread-exporter/internal/drill"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
@@ -43,7 +44,7 @@ earlier, was interrupted, or its watch had a gap.`,
 	var run drillRun
 	out, flags := addOutput(cmd), cmd.Flags()
 	flags.StringVar(&run.path, "record", "", "Save the record here, never over an existing file (default drill-TIME.json)")
-	flags.Var((*tolerance)(&run.options.Tolerance), "tolerance", "How far above maxSkew counts as converged: pods, or a percentage of the counted pods")
+	flags.Var(&run.options.Tolerance, "tolerance", "How far above maxSkew counts as converged: pods, or a percentage of the counted pods")
 	flags.DurationVar(&run.options.Settle, "settle", 30*time.Second, "How long convergence must last, with no eviction")
 	flags.DurationVar(&run.options.PassGap, "pass-gap", 30*time.Second, "The pause between evictions that parts two passes")
 	flags.DurationVar(&run.timeout, "timeout", 0, "End the drill after this long; 0 waits for ever")
@@ -71,7 +72,7 @@ earlier, was interrupted, or its watch had a gap.`,
 			return errors.New("--show only prints a saved record, so it cannot go with --record")
 		case flags.Changed("show"):
 			record, err = readFile("record", *showPath, drill.Read)
-		case source.file != "":
+		case len(source.files) > 0:
 			return errors.New("a drill needs a live cluster, as a dump never changes; --show prints a saved record")
 		case min(run.options.Settle, run.options.PassGap, run.timeout) < 0:
 			return errors.New("--settle, --pass-gap and --timeout cannot be negative")
@@ -119,7 +120,7 @@ func (d *drillRun) watch(ctx context.Context, source *source, names []string) (*
 	record := recorder.Record(d.follow(ctx, v, recorder, file))
 	if err := file.Save(record); err != nil {
 		notef("The record could not be saved, so it follows on standard output.")
-		return nil, errors.Join(err, writeEncoded(report.JSON(record)))
+		return nil, errors.Join(err, writeEncoded(terminal.JSON(record)))
 	}
 	notef("Saved the record to %s.", d.path)
 	return record, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -40,7 +41,7 @@ func newExplain(source *source) *cobra.Command {
 		if len(workloads) > 1 {
 			var all []string
 			for _, w := range workloads {
-				all = append(all, report.Safe(w.Type+"/"+w.Name+" in "+w.Namespace))
+				all = append(all, terminal.Safe(w.Type+"/"+w.Name+" in "+w.Namespace))
 			}
 			return fmt.Errorf("%q could be %s; give its type and -n", name, strings.Join(all, " or "))
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -11,19 +12,18 @@ import (
 )
 
 // filenames is the value of -f.
-type filenames struct{ *source }
+type filenames []string
 
-func (f filenames) Type() string   { return "path" }
-func (f filenames) String() string { return strings.Join(f.files, ",") }
+func (f *filenames) Type() string   { return "path" }
+func (f *filenames) String() string { return strings.Join(*f, ",") }
 
-func (f filenames) Set(text string) error {
-	for _, path := range splitPaths(text) {
-		f.files = append(f.files, path)
-		if f.file != objectfile.Stdin {
-			f.file = path
-		}
-	}
+func (f *filenames) Set(text string) error {
+	*f = append(*f, splitPaths(text)...)
 	return nil
+}
+
+func (s *source) readsStdin() bool {
+	return slices.Contains(s.files, objectfile.Stdin)
 }
 
 // splitPaths parts a list at its commas as kubectl does, unless a file has that very name.
@@ -47,9 +47,6 @@ func openDump(paths []string, scope model.Scope, quiet bool) (*dump.Dump, error)
 // readingFrom returns a copy that reads these paths, or the live cluster if there are none.
 func (s *source) readingFrom(paths []string) *source {
 	other := *s
-	other.files, other.file = nil, ""
-	for _, path := range paths {
-		_ = filenames{&other}.Set(path)
-	}
+	other.files = paths
 	return &other
 }

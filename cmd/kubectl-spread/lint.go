@@ -13,6 +13,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -81,7 +82,7 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	}
 
 	if r.out.format == "sarif" {
-		err = writeEncoded(report.JSON(result.SARIF()))
+		err = writeEncoded(terminal.JSON(result.SARIF()))
 	} else {
 		err = r.out.print(result, func(style report.Style) string { return result.Text(style.Color) })
 	}

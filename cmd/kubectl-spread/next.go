@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 const (
@@ -60,7 +60,7 @@ func newNextEviction(source *source) *cobra.Command {
 			}
 			answer := plan.Next(v.look(), options, progress)
 			if waiting := answer.Action == plan.Wait || answer.Action == plan.Await; !waiting || time.Since(start) > longestWait {
-				return write(report.Safe(strings.TrimSpace(string(answer.Action)+" "+answer.Detail)) + "\n")
+				return write(terminal.Safe(strings.TrimSpace(string(answer.Action)+" "+answer.Detail)) + "\n")
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -42,9 +43,9 @@ func (o *output) Set(format string) error {
 func (o *output) print(value any, text func(report.Style) string) error {
 	switch o.format {
 	case "json":
-		return writeEncoded(report.JSON(value))
+		return writeEncoded(terminal.JSON(value))
 	case "yaml":
-		return writeEncoded(report.YAML(value))
+		return writeEncoded(terminal.YAML(value))
 	}
 	color := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return write(text(report.Style{Color: color, Wide: o.format == "wide"}))
@@ -64,7 +65,7 @@ func write(text string) error {
 
 // notef writes one line of progress or warning.
 func notef(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, report.Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, terminal.Safe(fmt.Sprintf(format, args...)))
 }
 
 // warnings is a log handler that writes as kubectl does.

@@ -50,7 +50,7 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 			return errors.New("--offline needs --policy")
 		case reviewing && slices.Contains(manifestFormats, out.format):
 			return fmt.Errorf("--policy reviews a policy, so it cannot go with -o %s", out.format)
-		case *policyPath == "-" && source.file == "-":
+		case *policyPath == "-" && source.readsStdin():
 			return errors.New("only one of --policy and -f can be standard input")
 		case reviewing:
 			if policy, err = readFile("policy", *policyPath, plan.ReadPolicy); err != nil {
@@ -82,7 +82,7 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 func (s *source) openForPlan(ctx context.Context, names []string) (v *view, unread []string, err error) {
 	attempt, stop := context.WithCancel(ctx)
 	context.AfterFunc(ctx, stop)
-	v, err = s.open(attempt, names, reading{everyNamespace: true, quiet: s.file != ""})
+	v, err = s.open(attempt, names, reading{everyNamespace: true, quiet: len(s.files) > 0})
 	if apierrors.IsForbidden(err) && !s.allNamespaces {
 		stop()
 		unread = append(unread, "Other namespaces may not be read, so nodes may have less room than this plan assumes.")
@@ -110,7 +110,7 @@ func (s *source) selectForPlan(ctx context.Context, names []string) (selection *
 	for _, lack := range v.lacks {
 		unread = append(unread, lack+".")
 	}
-	if s.file != "" && len(selection.Snapshot.Budgets) == 0 {
+	if len(s.files) > 0 && len(selection.Snapshot.Budgets) == 0 {
 		unread = append(unread, "The dump has no PodDisruptionBudget. If it was made without pdb, those written here may clash with real ones.")
 	}
 	return selection, unread, nil

@@ -123,7 +123,7 @@ func (r *reportRun) read(ctx context.Context, cluster namedSource) summary.Readi
 	}
 	analysis := v.memory.Analyze(v.snapshot, v.analysis, time.Now())
 	chosen := report.Select(v.snapshot, v.analysis, analysis, v.filter)
-	partial := cluster.file != "" && v.filter.Namespace == "" && forecast.SeemsPartial(v.snapshot)
+	partial := len(cluster.files) > 0 && v.filter.Namespace == "" && forecast.SeemsPartial(v.snapshot)
 	options := forecast.Options{ImpactOnly: v.filter.Namespace != "" || partial}
 	reading.Groups = summary.Count(chosen, analysis, r.by, options)
 	reading.Incomplete = partial || len(v.lacks) > 0 && len(v.snapshot.Pods) > 0
@@ -158,7 +158,7 @@ func (r *reportRun) openInTime(ctx context.Context, cluster namedSource, warn fu
 		opened <- err
 	}()
 	var deadline <-chan time.Time
-	if cluster.file == "" {
+	if len(cluster.files) == 0 {
 		deadline = time.After(r.timeout)
 	}
 	select {

@@ -33,10 +33,8 @@ const (
 
 // source holds the flags that say which cluster to read, and which part of it.
 type source struct {
-	kube  *genericclioptions.ConfigFlags
-	files []string
-	// file is empty without -f, and "-" if standard input is among the files.
-	file          string
+	kube          *genericclioptions.ConfigFlags
+	files         filenames
 	allNamespaces bool
 	selector      string
 	inheritLabels bool
@@ -61,7 +59,7 @@ func (s *source) addFlags(root *cobra.Command) {
 	} {
 		cobra.CheckErr(flags.MarkHidden(name))
 	}
-	flags.VarP(filenames{s}, "filename", "f",
+	flags.VarP(&s.files, "filename", "f",
 		"Read a dump, a folder or an archive in place of a cluster; - is standard input; may be repeated")
 	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Choose workloads in every namespace")
 	flags.StringVarP(&s.selector, "selector", "l", "", "Choose workloads by their labels, or those that all their pods share")
@@ -108,7 +106,7 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	} else if r.quiet {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	if s.file != "" {
+	if len(s.files) > 0 {
 		saved, err := openDump(s.files, scope, r.quiet)
 		if err != nil {
 			return nil, err
@@ -199,7 +197,7 @@ func (s *source) filter(names []string) (filter report.Filter, err error) {
 	}
 	switch {
 	case s.allNamespaces:
-	case s.file != "":
+	case len(s.files) > 0:
 		// The current context has nothing to do with a dump.
 		filter.Namespace = *s.kube.Namespace
 	default:

@@ -131,7 +131,7 @@ func (f *whatifFlags) run(ctx context.Context, source *source, names []string) (
 	if err != nil {
 		return nil, nil, err
 	}
-	if source.file != "" && forecast.SeemsPartial(v.data.Snapshot()) {
+	if len(source.files) > 0 && forecast.SeemsPartial(v.data.Snapshot()) {
 		notef("Warning: The dump seems to hold only some namespaces, so only the impact at once is forecast. Make it with -A.")
 		f.options.ImpactOnly = true
 	}
@@ -226,7 +226,7 @@ func (s *source) origin(v *view) whatif.Origin {
 	origin := whatif.Origin{
 		Source: "the dump " + strings.Join(s.files, ", "), Chosen: v.where(), Version: version.Version, Time: time.Now(),
 	}
-	if s.file == "" {
+	if len(s.files) == 0 {
 		// The cluster has just been read with this configuration.
 		config, _ := s.restConfig()
 		origin.Source = "the cluster at " + config.Host

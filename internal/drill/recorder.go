@@ -22,7 +22,7 @@ import (
 type Options struct {
 	ZoneLabel string
 	// Tolerance is how far above maxSkew counts as converged.
-	Tolerance report.Tolerance
+	Tolerance workloads.Tolerance
 	// Settle is how long convergence must last, with no eviction, before the drill ends.
 	Settle time.Duration
 	// PassGap is the pause between evictions that parts two passes.

@@ -12,6 +12,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
@@ -177,7 +178,7 @@ func TestEvictionsThatGoOnAreNotConvergence(t *testing.T) {
 }
 
 func TestASecondLossRestartsTheClock(t *testing.T) {
-	s := newStage(t, drill.Options{Tolerance: report.Tolerance{Amount: 2}})
+	s := newStage(t, drill.Options{Tolerance: workloads.Tolerance{Amount: 2}})
 	s.loseAndRestore()
 	s.after(time.Hour)
 	s.cordon(true)

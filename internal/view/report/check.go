@@ -12,28 +12,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
-// Tolerance is how far above maxSkew a skew may be.
-type Tolerance struct {
-	Amount int
-	// Percent makes Amount a share of the pods that the constraint counts, rounded down.
-	Percent bool
-}
-
-// Of gives the tolerance in pods.
-func (t Tolerance) Of(counted int) int {
-	if t.Percent {
-		return counted * t.Amount / 100
-	}
-	return t.Amount
-}
-
-func (t Tolerance) String() string {
-	if t.Percent {
-		return fmt.Sprintf("%d%%", t.Amount)
-	}
-	return fmt.Sprint(t.Amount)
-}
-
 // Outcome is the answer of a check.
 type Outcome string
 
@@ -46,7 +24,7 @@ const (
 
 // Criteria say what fails a check.
 type Criteria struct {
-	Tolerance Tolerance
+	Tolerance workloads.Tolerance
 	Findings  []*catalog.Finding
 	// Level, if set, fails a workload that is at it or worse.
 	Level catalog.Level
