@@ -98,7 +98,7 @@ func (e *Evaluator) Today(scenario forecast.Scenario) *forecast.Outcome {
 const (
 	podsToPlay = 400_000
 	// fewestPods is what a small cluster counts as, since it is played in more orders.
-	fewestPods = 10_000
+	fewestPods = 20_000
 	// A rollout is played in several orders, since ties and the choice of old pods vary. Large ones get fewer.
 	podsToRoll, fewestOrders, mostOrders = 30_000, 2, 8
 )

@@ -115,8 +115,7 @@ func (e *Evaluator) editsFor(w *forecast.Workload, met forecast.Obstacle, autosc
 		return []Edit{AddNode{met.LacksNode, e.today.PoolOf(met.LacksNode), met.LacksNode.Labels[zones.Key]}}
 	case filter == placement.TopologySpread:
 		return Loosenings(template, key)
-	case filter == placement.Room:
-		// The room may be there, in a domain that a constraint rules out.
+	case met.RoomElsewhere:
 		for _, key := range template.Scheduling.Rules.HardKeys {
 			edits = append(edits, Soften(template, key))
 		}

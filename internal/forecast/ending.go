@@ -40,6 +40,8 @@ type hindered struct {
 	example *placement.Pod
 	// home is the node that the example began on, or NoNode.
 	home int
+	// roomElsewhere is as in Obstacle.
+	roomElsewhere bool
 }
 
 func untouched(w *sim.Workload) *standing {
@@ -97,7 +99,7 @@ func (l *loss) end(run *sim.Run) *ending {
 		switch ready := r.State == sim.Ready; {
 		case met.Code == catalog.ObstacleBudget:
 			w.held++
-			w.add(r, met)
+			l.hinder(w, r, met)
 		case ready && unknown != "":
 			w.after--
 		case r.Was != sim.Ready:
@@ -109,9 +111,9 @@ func (l *loss) end(run *sim.Run) *ending {
 		case gained[r.Workload] > 0:
 			gained[r.Workload]--
 		case r.Disruption == sim.Preempted && met.Code != catalog.ObstacleNoController:
-			w.add(r, sim.Obstacle{Code: catalog.ObstaclePreempted})
+			l.hinder(w, r, sim.Obstacle{Code: catalog.ObstaclePreempted})
 		default:
-			w.add(r, met)
+			l.hinder(w, r, met)
 		}
 	}
 	demand.addFollowers()
@@ -134,7 +136,7 @@ func (w *standing) noteReturn(r *sim.Replica) {
 	w.returned++
 }
 
-func (w *standing) add(r *sim.Replica, met sim.Obstacle) {
+func (l *loss) hinder(w *standing, r *sim.Replica, met sim.Obstacle) {
 	if met.Refusal.Filter == placement.VolumeReach {
 		// Each pod has a claim of its own.
 		met.Refusal.Subject = ""
@@ -142,7 +144,8 @@ func (w *standing) add(r *sim.Replica, met sim.Obstacle) {
 	i := slices.IndexFunc(w.hindered, func(h hindered) bool { return h.Obstacle == met })
 	if i < 0 {
 		i = len(w.hindered)
-		w.hindered = append(w.hindered, hindered{Obstacle: met, example: r.Pod, home: r.Home})
+		constrained := met.Code == catalog.ObstacleNoRoom && len(r.Pod.Template.Scheduling.Rules.HardKeys) > 0
+		w.hindered = append(w.hindered, hindered{met, 0, r.Pod, r.Home, constrained && l.cluster.State.RoomAnywhere(r.Pod)})
 	}
 	w.hindered[i].pods++
 }

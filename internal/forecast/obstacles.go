@@ -12,7 +12,7 @@ import (
 func (l *loss) obstacle(met hindered) Obstacle {
 	obstacle := Obstacle{
 		Obstacle: met.Obstacle, Pods: met.pods, Sentence: l.cluster.Explain(met.Obstacle, met.example), Remedy: l.remedy(met),
-		Template: met.example.Template,
+		Template: met.example.Template, RoomElsewhere: met.roomElsewhere,
 	}
 	if met.Budget != nil {
 		obstacle.Budgets = met.example.Budgets()

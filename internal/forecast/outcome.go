@@ -89,6 +89,8 @@ type Obstacle struct {
 	Remedy string
 	// Budgets are those that hold the pods.
 	Budgets []*model.Budget
+	// RoomElsewhere says that they lack room only on the nodes that a hard constraint leaves them.
+	RoomElsewhere bool
 	// LacksNode is set where a volume holds the pods to a zone in which one more node like this would take them.
 	LacksNode *model.Node
 	// Template is that of one of the pods.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 )
 
 // AffinityTerm is one term of pod affinity or anti-affinity.
@@ -27,6 +28,23 @@ func (t AffinityTerm) Required() bool {
 // Covers says whether the term looks at the pods of a namespace.
 func (t AffinityTerm) Covers(namespace string, namespaceLabels labels.Set) bool {
 	return slices.Contains(t.Namespaces, namespace) || t.NamespaceSelector.Matches(namespaceLabels)
+}
+
+// Split gives a term that names all but a few pods as two: the same without its NotIn, and one for just the exceptions.
+func (t AffinityTerm) Split() (all, except AffinityTerm, split bool) {
+	if t.Selector == nil {
+		return t, t, false
+	}
+	i := slices.IndexFunc(t.Selector.Requirements, func(r labels.Requirement) bool { return r.Operator() == selection.NotIn })
+	if i < 0 {
+		return t, t, false
+	}
+	notIn, rest := t.Selector.Requirements[i], slices.Delete(slices.Clone(t.Selector.Requirements), i, i+1)
+	// Its key and values have been found valid.
+	in, _ := labels.NewRequirement(notIn.Key(), selection.In, notIn.ValuesUnsorted())
+	all, except = t, t
+	all.Selector, except.Selector = normalSelector(rest), normalSelector(append(slices.Clip(rest), *in))
+	return all, except, true
 }
 
 func affinityTerms(o *corev1.Pod) (affinity, antiAffinity []AffinityTerm) {

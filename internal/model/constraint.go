@@ -91,6 +91,10 @@ func selector(spec *metav1.LabelSelector) *Selector {
 		return nil
 	}
 	requirements, _ := parsed.Requirements()
+	return normalSelector(requirements)
+}
+
+func normalSelector(requirements labels.Requirements) *Selector {
 	var normal Selector
 	var texts []string
 	for _, requirement := range requirements {

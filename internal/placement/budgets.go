@@ -39,7 +39,7 @@ func (s *State) attachBudgets(budgets []*model.Budget) {
 			c.budgets = append(c.budgets, selected.budgets...)
 		}
 	}
-	for _, c := range s.everywhere.cohorts {
+	for _, c := range s.everywhere.cohorts.items {
 		slices.SortFunc(c.budgets, budgetsByName)
 	}
 }

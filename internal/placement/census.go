@@ -2,10 +2,12 @@ package placement
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
@@ -18,7 +20,9 @@ type census struct {
 	objects    map[string]*model.Namespace
 	// namespaces has a scope for each, and everywhere serves terms that look beyond one.
 	namespaces map[string]*scope
-	everywhere scope
+	everywhere *scope
+	// families are the pods of each controller.
+	families map[family]*podSet
 	// indexed is false until the snapshot's own pods are all known.
 	indexed bool
 	// counted are the selections that have a spread counter.
@@ -27,14 +31,52 @@ type census struct {
 
 // scope is the cohorts and selections of one namespace, or of all.
 type scope struct {
-	cohorts    []*cohort
-	selections []*podSet
-	// index has the first indexed of the cohorts. The rest are few, and were added to a built state.
-	index   *SelectorIndex[*cohort]
-	indexed int
-	// byController has the first grouped of the cohorts.
-	byController map[model.Reference][]*cohort
-	grouped      int
+	cohorts *SelectorIndex[*cohort]
+	// A selection that needs a label is filed under that, so that a new cohort is matched against few.
+	byLabel map[label][]*podSet
+	others  []*podSet
+}
+
+func newScope() *scope {
+	return &scope{cohorts: NewSelectorIndex(nil, func(c *cohort) labels.Set { return c.labels.Set }), byLabel: map[label][]*podSet{}}
+}
+
+func (within *scope) add(c *cohort) {
+	within.cohorts.Add(c)
+	for _, selected := range within.others {
+		selected.offer(c)
+	}
+	if len(within.byLabel) == 0 {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.labels.Set)) {
+		for _, selected := range within.byLabel[label{key, c.labels.Set[key]}] {
+			selected.offer(c)
+		}
+	}
+}
+
+// file takes, of the labels that the selector needs, the one that has fewest selections so far.
+func (within *scope) file(selected *podSet, selector *model.Selector) {
+	var rarest *label
+	for _, requirement := range selector.Requirements {
+		values, operator := requirement.ValuesUnsorted(), requirement.Operator()
+		if len(values) == 1 && (operator == selection.Equals || operator == selection.In) {
+			if needed := (label{requirement.Key(), values[0]}); rarest == nil || len(within.byLabel[needed]) < len(within.byLabel[*rarest]) {
+				rarest = &needed
+			}
+		}
+	}
+	if rarest == nil {
+		within.others = append(within.others, selected)
+	} else {
+		within.byLabel[*rarest] = append(within.byLabel[*rarest], selected)
+	}
+}
+
+type family struct {
+	namespace  string
+	controller model.Reference
 }
 
 type cohortKey struct {
@@ -65,12 +107,12 @@ type podSet struct {
 func newCensus(snapshot *model.Snapshot) census {
 	return census{
 		cohorts: map[cohortKey]*cohort{}, selections: map[string]*podSet{},
-		objects: snapshot.Namespaces, namespaces: map[string]*scope{},
+		objects: snapshot.Namespaces, namespaces: map[string]*scope{}, everywhere: newScope(), families: map[family]*podSet{},
 	}
 }
 
 func (x *census) namespace(name string) *scope {
-	return Remember(x.namespaces, name, func() *scope { return &scope{} })
+	return Remember(x.namespaces, name, newScope)
 }
 
 func (x *census) namespaceLabels(name string) labels.Set {
@@ -89,19 +131,16 @@ func (s *State) cohortOf(pod *model.Pod) *cohort {
 	}
 	c := &cohort{cohortKey: key, profile: s.profileOf(pod.Template), size: s.sizeOf(pod.Template.Scheduling)}
 	s.cohorts[key] = c
-	for _, within := range []*scope{s.namespace(pod.Namespace()), &s.everywhere} {
-		within.cohorts = append(within.cohorts, c)
-		for _, selected := range within.selections {
-			selected.offer(c)
-		}
-	}
+	s.namespace(pod.Namespace()).add(c)
+	s.everywhere.add(c)
+	s.siblings(c).offer(c)
 	return c
 }
 
 // index ends the first phase, in which no selector is matched.
 func (s *State) index(budgets []*model.Budget) {
 	s.indexed = true
-	for _, c := range s.everywhere.cohorts {
+	for _, c := range s.everywhere.cohorts.items {
 		s.holdTerms(c.profile)
 	}
 	s.attachBudgets(budgets)
@@ -118,14 +157,12 @@ func (selected *podSet) offer(c *cohort) {
 func (x *census) selection(key string, within *scope, selector *model.Selector, matches func(*cohort) bool) *podSet {
 	return Remember(x.selections, key, func() *podSet {
 		selected := &podSet{matches: matches}
-		if within.index == nil {
-			within.indexed = len(within.cohorts)
-			within.index = NewSelectorIndex(slices.Clip(within.cohorts), func(c *cohort) labels.Set { return c.labels.Set })
-		}
-		for _, c := range append(within.index.Selected(selector), within.cohorts[within.indexed:]...) {
+		for _, c := range within.cohorts.Selected(selector) {
 			selected.offer(c)
 		}
-		within.selections = append(within.selections, selected)
+		if selector != nil {
+			within.file(selected, selector)
+		}
 		return selected
 	})
 }
@@ -145,7 +182,7 @@ func (x *census) inNamespace(namespace string, selector *model.Selector) *podSet
 
 // namedBy gives the pods that meet all of the terms.
 func (x *census) namedBy(terms ...model.AffinityTerm) *podSet {
-	first, within := terms[0], &x.everywhere
+	first, within := terms[0], x.everywhere
 	if len(first.Namespaces) == 1 && first.NamespaceSelector == nil {
 		if len(terms) == 1 {
 			return x.inNamespace(first.Namespaces[0], first.Selector)
@@ -166,27 +203,9 @@ func (x *census) namedBy(terms ...model.AffinityTerm) *podSet {
 
 // siblings gives the pods of the cohort's controller.
 func (x *census) siblings(of *cohort) *podSet {
-	controller, within := of.template.Controller, x.namespace(of.template.Namespace)
-	key := of.template.Namespace + "/" + controller.Kind + "/" + controller.Name + "/" + string(controller.UID)
-	return Remember(x.selections, key, func() *podSet {
-		selected := &podSet{matches: func(c *cohort) bool { return c.template.Controller == controller }}
-		for _, c := range within.controlledBy(controller) {
-			selected.offer(c)
-		}
-		within.selections = append(within.selections, selected)
-		return selected
+	return Remember(x.families, family{of.template.Namespace, of.template.Controller}, func() *podSet {
+		return &podSet{matches: func(*cohort) bool { return true }}
 	})
-}
-
-func (within *scope) controlledBy(controller model.Reference) []*cohort {
-	if within.byController == nil {
-		within.byController = map[model.Reference][]*cohort{}
-	}
-	for _, c := range within.cohorts[within.grouped:] {
-		within.byController[c.template.Controller] = append(within.byController[c.template.Controller], c)
-	}
-	within.grouped = len(within.cohorts)
-	return within.byController[controller]
 }
 
 // counter counts the selected pods over a topology. Given nodes, it counts as a spread constraint does.

@@ -82,7 +82,9 @@ func (s *State) move(p *Pod, node int32, leaving bool) {
 		c.count(p, -1)
 		s.mount(p, -1)
 		s.take(c.size, int(p.node), -1)
-		s.on[p.node] = removeAt(s.on[p.node], slices.Index(s.on[p.node], p))
+		neighbours := s.on[p.node]
+		neighbours[len(neighbours)-1].nodeSlot = p.nodeSlot
+		s.on[p.node] = removeAt(neighbours, int(p.nodeSlot))
 		c.bound[len(c.bound)-1].slot = p.slot
 		c.bound = removeAt(c.bound, int(p.slot))
 	}
@@ -91,6 +93,7 @@ func (s *State) move(p *Pod, node int32, leaving bool) {
 		c.count(p, 1)
 		s.mount(p, 1)
 		s.take(c.size, int(node), 1)
+		p.nodeSlot = int32(len(s.on[node]))
 		s.on[node] = append(s.on[node], p)
 		p.slot = int32(len(c.bound))
 		c.bound = append(c.bound, p)

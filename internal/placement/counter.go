@@ -70,7 +70,11 @@ func (c *counter) add(p *Pod, pods int32) {
 
 // around is the count in the node's domain.
 func (c *counter) around(node int) int {
-	if i, found := c.find(c.domainOf(node)); found {
+	return c.in(c.domainOf(node))
+}
+
+func (c *counter) in(domain int32) int {
+	if i, found := c.find(domain); found {
 		return int(c.domains[i].pods)
 	}
 	return 0
@@ -79,13 +83,17 @@ func (c *counter) around(node int) int {
 // dropAbove takes out of the set the nodes of each domain that has more pods than most.
 func (c *counter) dropAbove(nodes Set, most int) {
 	for _, count := range c.domains {
-		switch domain := int(count.domain); {
-		case int(count.pods) <= most:
-		case c.topology == nil || c.topology.solo.Has(domain):
-			nodes.Remove(domain)
-		default:
-			nodes.Drop(c.topology.members[domain])
+		if int(count.pods) > most {
+			c.drop(nodes, int(count.domain))
 		}
+	}
+}
+
+func (c *counter) drop(nodes Set, domain int) {
+	if c.topology == nil || c.topology.solo.Has(domain) {
+		nodes.Remove(domain)
+	} else {
+		nodes.Drop(c.topology.members[domain])
 	}
 }
 

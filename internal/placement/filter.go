@@ -80,6 +80,13 @@ func (s *State) FitsAmong(p *Pod, among Set) Refusal {
 	return s.keepRoomy(p, nodes)
 }
 
+// RoomAnywhere says whether some node that the pod's node rules and volumes allow has room for it.
+func (s *State) RoomAnywhere(p *Pod) bool {
+	nodes := s.Allowed(p)
+	nodes.Drop(s.knownFull(fullKey{size: p.cohort.size}))
+	return s.keepRoomy(p, nodes).Filter == Passed
+}
+
 // Candidates is Feasible, but for room.
 func (s *State) Candidates(p *Pod) Set {
 	nodes := s.Nodes.None()
@@ -149,27 +156,47 @@ func (s *State) amongPods(p *Pod, nodes Set) Refusal {
 	}
 	for _, apart := range r.apart {
 		if apart.empties(nodes) {
-			return Refusal{PodAntiAffinity, apart.topology.Key}
+			return Refusal{PodAntiAffinity, apart.all.topology.Key}
 		}
 	}
 	for _, selected := range p.cohort.selections {
 		for _, term := range selected.terms {
-			if term.weight == 0 && term.holders.empties(nodes) {
+			if term.weight == 0 && term.exempts == nil && p.cohort.heldAgainst(term).empties(nodes) {
 				return Refusal{OthersAntiAffinity, term.holders.topology.Key}
 			}
 		}
 	}
 	for _, rule := range r.ports {
-		if rule.holders.empties(nodes) {
+		if (difference{all: rule.holders}).empties(nodes) {
 			return Refusal{HostPorts, fmt.Sprintf("%d/%s", rule.port.Port, rule.port.Protocol)}
 		}
 	}
 	return Refusal{}
 }
 
+// heldAgainst counts the pods whose required anti-affinity under a term is against the cohort's.
+func (c *cohort) heldAgainst(term *heldTerm) difference {
+	pods := difference{all: term.holders}
+	for _, selected := range c.selections {
+		for _, other := range selected.terms {
+			if other.exempts == term {
+				pods.except = append(pods.except, other.holders)
+			}
+		}
+	}
+	return pods
+}
+
 // empties drops the domains that have a pod from the set, and says whether that was all of it.
-func (c *counter) empties(nodes Set) bool {
-	c.dropAbove(nodes, 0)
+func (d difference) empties(nodes Set) bool {
+	for _, count := range d.all.domains {
+		for _, except := range d.except {
+			count.pods -= int32(except.in(count.domain))
+		}
+		if count.pods > 0 {
+			d.all.drop(nodes, int(count.domain))
+		}
+	}
 	return nodes.Empty()
 }
 

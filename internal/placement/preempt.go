@@ -25,8 +25,9 @@ func (s *State) Preempt(p *Pod, search Search, allowed func(*model.Budget) int) 
 	if p.priority <= s.lowest || p.Template.Scheduling.NeverPreempts {
 		return nil
 	}
-	candidates := s.Candidates(p)
-	nodes := slices.Clone(candidates)
+	candidates, nodes := s.scratch.candidates, s.scratch.victimsOn
+	s.narrow(p, candidates)
+	copy(nodes, candidates)
 	if s.hinderedByLower(p) {
 		s.allow(p, nodes)
 	}
@@ -34,10 +35,12 @@ func (s *State) Preempt(p *Pod, search Search, allowed func(*model.Budget) int) 
 	nodes.Drop(hopeless)
 
 	var best *Preemption
-	ties := 0
 	s.sample(nodes, search, func(node int) bool {
 		if !s.canAttach(p, node) {
 			return false
+		}
+		if best.unbeatenOn(s.on[node]) {
+			return true
 		}
 		trial := trial{State: s, pod: p, node: node}
 		// Where only room is short, sums are enough, and the counters need not follow each pod.
@@ -49,18 +52,22 @@ func (s *State) Preempt(p *Pod, search Search, allowed func(*model.Budget) int) 
 			}
 			return false
 		}
-		switch order := found.compare(best); {
-		case order < 0:
-			best, ties = found, 1
-		case order == 0:
-			ties++
-			if search.Rand != nil && search.below(ties) == 0 {
-				best = found
-			}
+		// The search starts at a random node, which settles ties.
+		if found.compare(best) < 0 {
+			best = found
 		}
 		return true
 	})
 	return best
+}
+
+// unbeatenOn says that no choice of victims among a node's pods would be preferred, which spares trying them.
+func (a *Preemption) unbeatenOn(pods []*Pod) bool {
+	if a == nil || a.Violations > 0 {
+		return false
+	}
+	highest := a.Victims[0].priority
+	return !slices.ContainsFunc(pods, func(p *Pod) bool { return p.priority < highest || p.priority == highest && len(a.Victims) > 1 })
 }
 
 // hinderedByLower says whether a pod of lower priority may be what a filter other than Room counts.
@@ -70,7 +77,10 @@ func (s *State) hinderedByLower(p *Pod) bool {
 	for _, rule := range r.hard {
 		lowest = min(lowest, rule.lowest)
 	}
-	for _, pods := range slices.Concat(r.apart, r.near) {
+	for _, pods := range r.apart {
+		lowest = min(lowest, pods.all.lowest)
+	}
+	for _, pods := range r.near {
 		lowest = min(lowest, pods.lowest)
 	}
 	for _, rule := range r.ports {
@@ -78,7 +88,9 @@ func (s *State) hinderedByLower(p *Pod) bool {
 	}
 	for _, selected := range p.cohort.selections {
 		for _, term := range selected.terms {
-			lowest = min(lowest, term.holders.lowest)
+			if term.weight == 0 {
+				lowest = min(lowest, term.holders.lowest)
+			}
 		}
 	}
 	return lowest < p.priority
@@ -151,16 +163,16 @@ func (t trial) selectVictims(search Search, allowed func(*model.Budget) int) *Pr
 		return nil
 	}
 	if search.Rand == nil {
-		slices.SortFunc(lower, func(a, b *Pod) int { return comparePods(a.Pod, b.Pod) })
+		slices.SortFunc(lower, func(a, b *Pod) int { return cmp.Or(higherPriority(a, b), comparePods(a.Pod, b.Pod)) })
 	} else {
-		slices.SortFunc(lower, func(a, b *Pod) int { return cmp.Compare(a.ID, b.ID) })
-		search.Rand.Shuffle(len(lower), func(i, j int) { lower[i], lower[j] = lower[j], lower[i] })
+		// Multiplying by an odd number shuffles the IDs, whatever order the node has its pods in.
+		shuffle := search.Rand.Uint32() | 1
+		key := func(p *Pod) int64 { return -int64(p.priority)<<32 | int64(uint32(p.ID+1)*shuffle) }
+		slices.SortFunc(lower, func(a, b *Pod) int { return cmp.Compare(key(a), key(b)) })
 	}
-	slices.SortStableFunc(lower, higherPriority)
-
 	found := &Preemption{Node: t.node}
 	guarded, rest := splitByBudget(lower, allowed)
-	for i, other := range append(guarded, rest...) {
+	for i, other := range slices.Concat(guarded, rest) {
 		t.shift(other, 1)
 		if !t.fits() {
 			t.shift(other, -1)
@@ -191,7 +203,7 @@ func higherPriority(a, b *Pod) int {
 // splitByBudget sets apart the pods whose eviction, after those before them, would exceed a budget.
 // It reuses the list.
 func splitByBudget(pods []*Pod, allowed func(*model.Budget) int) (guarded, rest []*Pod) {
-	guarded, rest = make([]*Pod, 0, len(pods)), pods[:0]
+	rest = pods[:0]
 	spent := make([]*model.Budget, 0, 64)
 	for _, pod := range pods {
 		exceeds := false

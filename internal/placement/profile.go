@@ -26,6 +26,14 @@ type heldTerm struct {
 	holders *counter
 	// weight is what each holder adds to the score of a pod that the term names. It is 0 for required anti-affinity.
 	weight int
+	// exempts is set for the exceptions to required anti-affinity: its holders do not count, under that term, against these pods.
+	exempts *heldTerm
+}
+
+// difference is a count of pods, less some of them.
+type difference struct {
+	all    *counter
+	except []*counter
 }
 
 type portKey struct {
@@ -45,7 +53,7 @@ type placementRules struct {
 	// near counts the pods that meet all its required affinity terms, over the key of each.
 	near       []*counter
 	nearPods   *podSet
-	apart      []*counter
+	apart      []difference
 	ports      []portRule
 	attraction []weightedCounter
 	preferred  []weightedSet
@@ -123,26 +131,39 @@ func (s *State) holdTerms(p *profile) {
 		p.holds = append(p.holds, s.portHolders(portKey{port, false}), s.portHolders(portKey{port, true}))
 	}
 	for _, term := range p.template.Affinity {
-		p.holds = append(p.holds, s.holders(term, max(term.Weight, requiredAffinityWeight)))
+		s.hold(p, term, max(term.Weight, requiredAffinityWeight))
 	}
 	for _, term := range p.template.AntiAffinity {
-		p.holds = append(p.holds, s.holders(term, -term.Weight))
+		s.hold(p, term, -term.Weight)
 		if s.needsNamespaceLabels(term) {
 			s.unsure = append(s.unsure, term)
 		}
 	}
 }
 
-func (s *State) holders(term model.AffinityTerm, weight int) *counter {
+// hold splits a term that avoids all but a few pods. Were each workload to have such a term of its
+// own, every pod would be named by all of them, and each move would cost as much as there are workloads.
+func (s *State) hold(p *profile, term model.AffinityTerm, weight int) {
+	all, except, split := term.Split()
+	held := s.heldTerm(all, weight, nil)
+	p.holds = append(p.holds, held.holders)
+	switch {
+	case split && weight == 0:
+		p.holds = append(p.holds, s.heldTerm(except, 0, held).holders)
+	case split:
+		p.holds = append(p.holds, s.heldTerm(except, -weight, nil).holders)
+	}
+}
+
+func (s *State) heldTerm(term model.AffinityTerm, weight int, exempts *heldTerm) *heldTerm {
 	named, topology := s.namedBy(term), s.Nodes.Topology(term.TopologyKey)
 	for _, held := range named.terms {
-		if held.weight == weight && held.holders.topology == topology {
-			return held.holders
+		if held.weight == weight && held.holders.topology == topology && held.exempts == exempts {
+			return held
 		}
 	}
-	held := &heldTerm{newCounter(topology, nil), weight}
-	named.terms = append(named.terms, held)
-	return held.holders
+	named.terms = append(named.terms, &heldTerm{newCounter(topology, nil), weight, exempts})
+	return named.terms[len(named.terms)-1]
 }
 
 func (s *State) needsNamespaceLabels(term model.AffinityTerm) bool {
@@ -258,12 +279,25 @@ func (s *State) readAffinity(r *placementRules, template *model.Template) {
 	count := func(named *podSet, term model.AffinityTerm) *counter {
 		return s.counter(named, s.Nodes.Topology(term.TopologyKey), nil)
 	}
+	split := func(term model.AffinityTerm) difference {
+		all, except, split := term.Split()
+		if !split {
+			return difference{all: count(s.namedBy(all), term)}
+		}
+		return difference{count(s.namedBy(all), term), []*counter{count(s.namedBy(except), term)}}
+	}
+	prefer := func(pods difference, weight int) {
+		r.attraction = append(r.attraction, weightedCounter{pods.all, weight})
+		for _, except := range pods.except {
+			r.attraction = append(r.attraction, weightedCounter{except, -weight})
+		}
+	}
 	var required []model.AffinityTerm
 	for _, term := range template.Affinity {
 		if term.Required() {
 			required = append(required, term)
 		} else {
-			r.attraction = append(r.attraction, weightedCounter{count(s.namedBy(term), term), term.Weight})
+			prefer(split(term), term.Weight)
 		}
 	}
 	for _, term := range required {
@@ -271,10 +305,10 @@ func (s *State) readAffinity(r *placementRules, template *model.Template) {
 		r.near = append(r.near, count(r.nearPods, term))
 	}
 	for _, term := range template.AntiAffinity {
-		if named := count(s.namedBy(term), term); term.Required() {
-			r.apart = append(r.apart, named)
+		if term.Required() {
+			r.apart = append(r.apart, split(term))
 		} else {
-			r.attraction = append(r.attraction, weightedCounter{named, -term.Weight})
+			prefer(split(term), -term.Weight)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func SchedulerLimit(nodes int) int {
 }
 
 func (search Search) below(n int) int {
-	if search.Rand == nil {
+	if search.Rand == nil || n == 0 {
 		return 0
 	}
 	return search.Rand.IntN(n)
@@ -33,6 +33,7 @@ func (search Search) below(n int) int {
 // scratch is memory that one search after another uses.
 type scratch struct {
 	nodes, lacking, domains Set
+	candidates, victimsOn   Set
 	found, best             []int
 	zones                   []Set
 	scores                  []Score
@@ -42,7 +43,7 @@ type scratch struct {
 }
 
 func newScratch(nodes *Nodes) scratch {
-	return scratch{nodes: nodes.None(), lacking: nodes.None(), domains: nodes.None()}
+	return scratch{nodes: nodes.None(), lacking: nodes.None(), domains: nodes.None(), candidates: nodes.None(), victimsOn: nodes.None()}
 }
 
 // Best lists the nodes that tie for the highest score. The scheduler picks one of them at random.
@@ -120,9 +121,7 @@ func schedulerZones(nodes *Nodes) []Set {
 // sample offers nodes from the set, which it uses up, until accept has taken the search's limit or a few more.
 func (s *State) sample(nodes Set, search Search, accept func(node int) bool) {
 	if search.Limit == 0 {
-		for node := range nodes.All() {
-			accept(node)
-		}
+		nodes.offer(nodes, search.below(len(s.on)), len(s.on), accept)
 		return
 	}
 	zones := append(s.scratch.zones[:0], s.zones...)
@@ -142,7 +141,7 @@ func (s *State) sample(nodes Set, search Search, accept func(node int) bool) {
 func (s Set) offer(among Set, start, wanted int, accept func(member int) bool) (accepted int) {
 	// The first word comes twice: from the start on, and at the end for what is before the start.
 	i, mask := start/64, ^uint64(0)<<(start%64)
-	for range len(s) + 1 {
+	for range len(s) + min(len(s), 1) {
 		for word := s[i] & among[i] & mask; word != 0; word &= word - 1 {
 			member := i*64 + bits.TrailingZeros64(word)
 			s.Remove(member)

@@ -24,6 +24,21 @@ func NewSelectorIndex[T any](items []T, labelsOf func(T) labels.Set) *SelectorIn
 	return &SelectorIndex[T]{items: items, labelsOf: labelsOf, byLabel: map[string]map[string][]T{}}
 }
 
+// Add indexes one more item.
+func (x *SelectorIndex[T]) Add(item T) {
+	if x.items = append(x.items, item); x.byKey == nil && len(x.byLabel) == 0 {
+		return
+	}
+	for key, value := range x.labelsOf(item) {
+		if x.byKey != nil {
+			x.byKey[key] = append(x.byKey[key], item)
+		}
+		if byValue := x.byLabel[key]; byValue != nil {
+			byValue[value] = append(byValue[value], item)
+		}
+	}
+}
+
 // Selected returns a new list of the items that match. A nil selector matches none.
 func (x *SelectorIndex[T]) Selected(selector *model.Selector) []T {
 	if selector == nil {

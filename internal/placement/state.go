@@ -64,8 +64,8 @@ type Pod struct {
 	ID       int32
 	priority int32
 	node     int32
-	// slot is its place among the bound pods of its cohort.
-	slot               int32
+	// slot is its place among the bound pods of its cohort, and nodeSlot among those of its node.
+	slot, nodeSlot     int32
 	leaving, hasClaims bool
 }
 

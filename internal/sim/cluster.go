@@ -27,6 +27,7 @@ type Cluster struct {
 	records      []record
 	thresholdsOf map[int32][]*Threshold
 	budgets      map[*model.Budget]*budget
+	lastBudget   *budget
 	// pending are the snapshot's pods that wait for the scheduler.
 	pending []int32
 	// unmeasured says that some node that is ready reports no allocatable resources.

@@ -21,6 +21,14 @@ type budget struct {
 }
 
 func (c *Cluster) budget(spec *model.Budget) *budget {
+	// Pods mostly come a workload at a time.
+	if c.lastBudget == nil || c.lastBudget.Budget != spec {
+		c.lastBudget = c.findBudget(spec)
+	}
+	return c.lastBudget
+}
+
+func (c *Cluster) findBudget(spec *model.Budget) *budget {
 	return placement.Remember(c.budgets, spec, func() *budget {
 		b := &budget{Budget: spec, keeps: spec.DesiredHealthy, obstacle: Obstacle{Code: catalog.ObstacleBudget, Budget: spec}}
 		if spec.SyncFailed || spec.Expected == 0 {

@@ -24,7 +24,8 @@ type scheduler struct {
 	// unschedulable are the pods that it has refused, with twins together: once one is refused, so are the rest.
 	unschedulable []*twins
 	byKind        map[twinsKey]*twins
-	retriedAt     int
+	// These are Run.changes at the last refusal, and when all were last tried again.
+	refusedAt, retriedAt int
 }
 
 type twinsKey struct {
@@ -32,6 +33,13 @@ type twinsKey struct {
 	labels   *model.Labels
 	// alone is set for a pod with volumes of its own.
 	alone *Replica
+}
+
+func keyOf(r *Replica) twinsKey {
+	if len(r.Pod.ClaimNames()) > 0 {
+		return twinsKey{alone: r}
+	}
+	return twinsKey{template: r.Pod.Template, labels: r.Pod.Labels}
 }
 
 type twins struct {
@@ -69,11 +77,11 @@ func (s *scheduler) sync() bool {
 }
 
 func (s *scheduler) schedule(r *Replica) {
-	spec, key := r.Workload.spec(), twinsKey{template: r.Pod.Template, labels: r.Pod.Labels}
-	if len(r.Pod.ClaimNames()) > 0 {
-		key.alone = r
+	var waiting *twins
+	if s.changes == s.refusedAt {
+		waiting = s.byKind[keyOf(r)]
 	}
-	switch waiting := s.byKind[key]; {
+	switch spec := r.Workload.spec(); {
 	case r.State != Pending:
 	case r.Pod.Template.OnFargate():
 		// Fargate brings a node of its own.
@@ -84,18 +92,19 @@ func (s *scheduler) schedule(r *Replica) {
 		waiting.add(r)
 	default:
 		if refusal := s.place(r); refusal.Filter != placement.Passed {
-			waiting = s.twinsOf(key, r)
+			waiting = s.twinsOf(r)
+			s.refusedAt = s.changes
 			waiting.obstacle, waiting.refusedAt = refused(refusal), s.changes
 			waiting.add(r)
 		}
 	}
 }
 
-func (s *scheduler) twinsOf(key twinsKey, r *Replica) *twins {
+func (s *scheduler) twinsOf(r *Replica) *twins {
 	if s.byKind == nil {
 		s.byKind = map[twinsKey]*twins{}
 	}
-	return placement.Remember(s.byKind, key, func() *twins {
+	return placement.Remember(s.byKind, keyOf(r), func() *twins {
 		s.unschedulable = append(s.unschedulable, &twins{priority: r.Pod.Priority()})
 		return s.unschedulable[len(s.unschedulable)-1]
 	})
