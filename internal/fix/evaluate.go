@@ -174,7 +174,7 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 		for _, r := range batch {
 			r.Losses = append(r.Losses, Loss{played.Scenario, before.Find(r.Workload), played.Find(r.Workload)})
 		}
-		objectToHarm(batch, before, played)
+		objectToHarm(batch, before, played, forecaster.Cluster().State.Nodes)
 	}
 	for _, r := range batch {
 		r.Objection = cmp.Or(karpenterObjection(r, e.today.Cluster().Zones, len(e.today.Zones())), r.Objection)

@@ -45,28 +45,38 @@ func names(list []model.Workload) string {
 	return terminal.Some(workloads.Names("", list))
 }
 
-// objectToHarm finds the other workloads that usually end worse than they could at worst before. Of several
-// changes, it blames those that bring more pods back, since only they have taken more room.
-func objectToHarm(batch []*Result, before, after *forecast.Outcome) {
+// objectToHarm finds the other workloads that usually end worse than they could at worst before. It blames the changed
+// workloads that may share their nodes: of several, those that get more pods back, since only they have taken more room.
+func objectToHarm(batch []*Result, before, after *forecast.Outcome, nodes *placement.Nodes) {
 	changed := map[model.Workload]bool{}
 	for _, r := range batch {
 		changed[r.Workload] = true
 	}
-	var harmed []model.Workload
-	for _, w := range after.Workloads {
+	harmed := map[*model.Rules][]model.Workload{}
+	for _, w := range after.Workloads[:after.Judged] {
 		was := before.Find(w.Workload)
 		if was != nil && !changed[w.Workload] && w.ReadyAfter < was.ReadyAtWorst && w.Certainty != catalog.Unknown {
-			harmed = append(harmed, w.Workload)
+			rules := w.Subject.Pods[0].Template.Rules
+			harmed[rules] = append(harmed[rules], w.Workload)
 		}
 	}
-	if len(harmed) == 0 {
-		return
-	}
-	objection := Objection{HarmsNeighbours, fmt.Sprintf("With it, losing %s would leave less room for %s.", cmp.Or(after.Zone, after.Selector), names(harmed))}
 	for _, r := range batch {
 		loss := r.Losses[len(r.Losses)-1]
-		if r.Passed() && (len(batch) == 1 || loss.Before == nil || loss.After != nil && loss.After.ReadyAfter > loss.Before.ReadyAfter) {
-			r.Objection = objection
+		if !r.Passed() || loss.After == nil || len(batch) > 1 && loss.Before != nil && loss.After.ReadyAfter <= loss.Before.ReadyAfter {
+			continue
+		}
+		var neighbours []model.Workload
+		for rules, list := range harmed {
+			shares := func(pod *model.Pod) bool {
+				return nodes.Eligibility(pod.Template.Rules).Suited.Meets(nodes.Eligibility(rules).Suited)
+			}
+			if slices.ContainsFunc(r.After.Pods, shares) {
+				neighbours = append(neighbours, list...)
+			}
+		}
+		if len(neighbours) > 0 {
+			r.Objection = Objection{HarmsNeighbours,
+				fmt.Sprintf("With it, losing %s would leave less room for %s.", cmp.Or(after.Zone, after.Selector), names(neighbours))}
 		}
 	}
 }

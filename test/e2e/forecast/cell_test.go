@@ -124,6 +124,16 @@ func (c *cell) statefulSet(name string, replicas int, volumes []string, changes 
 	return set
 }
 
+// disk adds a claim, and a volume that zones a and b can mount.
+func (c *cell) disk(claim string, mode corev1.PersistentVolumeAccessMode) *corev1.PersistentVolume {
+	objects := lab.Volume(c.name, claim, "a", "b")
+	volume := objects[0].(*corev1.PersistentVolume)
+	// The claim shares this list.
+	volume.Spec.AccessModes[0] = mode
+	c.rounds[early] = append(c.rounds[early], objects...)
+	return volume
+}
+
 func (c *cell) budget(name, app string, maxUnavailable string) *policyv1.PodDisruptionBudget {
 	budget := lab.Budget(c.name, app, maxUnavailable)
 	budget.Name = name

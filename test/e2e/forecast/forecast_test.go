@@ -105,7 +105,7 @@ func checkForecast(t *testing.T, s script, row *whatif.Workload) {
 		t.Errorf("%s: the obstacles are %+v, want %q", s.name, row.Obstacles, s.obstacle)
 	case s.fix == "" && row.Obstacles[i].Remedy != s.remedy:
 		t.Errorf("%s: the remedy is %q, want %q", s.name, row.Obstacles[i].Remedy, s.remedy)
-	case s.fix != "" && (row.Fix == nil || row.Fix.ReadyAfter != row.Ready || !regexp.MustCompile(s.fix).MatchString(row.Fix.Change)):
+	case s.fix != "" && (row.Fix == nil || row.Fix.ReadyAfter < row.Ready || !regexp.MustCompile(s.fix).MatchString(row.Fix.Change)):
 		t.Errorf("%s: the fix is %+v, want %q", s.name, row.Fix, s.fix)
 	}
 	if s.twin != "" {

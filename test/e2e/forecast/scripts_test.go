@@ -3,6 +3,13 @@ package forecast
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/test/lab"
@@ -110,12 +117,91 @@ var fixScripts = []script{
 		after: 0, obstacle: catalog.ObstacleNeverEvicted, fix: `tolerationSeconds: 300`, twin: "patient"},
 	{name: "patient", mode: unreachable, build: web(1, startsInA), after: 1},
 
-	{name: "zonal-volume", mode: deleted, build: stateful(1, []string{"a"}),
-		after: 0, obstacle: catalog.ObstacleVolume, remedy: catalog.ObstacleVolume.Remedy(), twin: "regional-volume"},
+	{name: "zonal-volume", mode: unreachable, build: stateful(1, []string{"a"}),
+		after: 0, obstacle: catalog.ObstacleStuckTerminating, remedy: catalog.ObstacleVolume.Remedy(), twin: "regional-volume"},
 	{name: "regional-volume", mode: deleted, build: stateful(1, []string{"ab"}, startsInA), after: 1},
+
+	{name: "changed-template", mode: deleted,
+		build: func(c *cell) {
+			c.zones("abc", "")
+			c.statefulSet("web", 1, nil, startsInA).Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+		},
+		prepare: func(w *world, c *cell) {
+			w.Kubectl("-n", c.name, "patch", "statefulset/web", "-p", `{"spec": {"template": {"spec": {"nodeSelector": {"pool": "retired"}}}}}`)
+		},
+		after: 0, obstacle: catalog.ObstacleNoSuitableNode, remedy: catalog.ObstacleNoSuitableNode.Remedy()},
+	// Below its partition a pod comes back at the old revision, which still has nodes.
+	{name: "partition", mode: deleted,
+		build: func(c *cell) {
+			c.zones("abc", "")
+			c.statefulSet("web", 1, nil, startsInA).Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(1))}
+		},
+		prepare: func(w *world, c *cell) {
+			w.Kubectl("-n", c.name, "patch", "statefulset/web", "-p", `{"spec": {"template": {"spec": {"nodeSelector": {"pool": "retired"}}}}}`)
+		},
+		after: 1},
 }
 
 var remedyScripts = []script{
+	{name: "disks-zone", mode: deleted, build: stateful(1, []string{"a"}),
+		after: 0, obstacle: catalog.ObstacleVolume, fix: "add a node to pool disks-zone in zone a", mend: (*world).addNodeInA},
+	{name: "zone-label", mode: deleted,
+		build: func(c *cell) {
+			c.zones("abc", "")
+			c.deployment(late, "web", 1, ct.Claims("data"))
+			c.disk("data", corev1.ReadWriteOnce).Labels = map[string]string{ct.Zone: "a"}
+		},
+		after: 0, obstacle: catalog.ObstacleVolume, fix: "add a node to pool zone-label in zone a", mend: (*world).addNodeInA},
+	{name: "one-pod-disk", mode: unreachable,
+		build: func(c *cell) {
+			web(1, ct.Claims("data"), startsInA)(c)
+			c.disk("data", corev1.ReadWriteOncePod)
+		},
+		after: 0, obstacle: catalog.ObstacleVolume, remedy: catalog.ObstacleStuckTerminating.Remedy(), mend: (*world).deleteLost},
+	{name: "attach-limit", mode: deleted,
+		build: func(c *cell) {
+			c.zones("ab", "")
+			c.add(groundwork, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: c.name + "-b2"}, Spec: storagev1.CSINodeSpec{
+				Drivers: []storagev1.CSINodeDriver{{Name: "disk.example.com", NodeID: "b2", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}}},
+			}})
+			c.disk("data", corev1.ReadWriteOnce)
+			c.disk("other", corev1.ReadWriteOnce)
+			c.deployment(late, "other", 1, ct.Claims("other"), inZone("b"))
+			c.deployment(late, "web", 1, ct.Claims("data"), startsInA)
+		},
+		after: 0, obstacle: catalog.ObstacleVolume, remedy: catalog.ObstacleNoRoom.Remedy(), mend: (*world).addMissingNodes},
+	{name: "job", mode: unreachable,
+		build: func(c *cell) {
+			c.zones("abc", "")
+			job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: c.name, Name: "web"}}
+			job.Spec.Template, job.Spec.PodReplacementPolicy = c.template("web", []change{startsInA}), new(batchv1.Failed)
+			job.Spec.Template.Spec.RestartPolicy, c.replicas["web"] = corev1.RestartPolicyNever, 1
+			c.add(late, job)
+		},
+		after: 0, obstacle: catalog.ObstacleStuckTerminating, remedy: catalog.ObstacleStuckTerminating.Remedy(), mend: (*world).deleteLost},
+	{name: "crashing", mode: drained, build: closedBudget,
+		prepare: func(w *world, c *cell) {
+			w.Kubectl("-n", c.name, "annotate", "pods", "--all", lab.UnreadyAnnotation+"=")
+		},
+		after: 0, obstacle: catalog.ObstacleBudget, fix: "unhealthyPodEvictionPolicy: AlwaysAllow",
+		mend: func(w *world, c *cell) {
+			w.Kubectl("-n", c.name, "patch", "pdb/web", "-p", `{"spec": {"unhealthyPodEvictionPolicy": "AlwaysAllow"}}`)
+		}},
+	{name: "autoscaled", mode: drained,
+		build: func(c *cell) {
+			closedBudget(c)
+			c.add(late, &autoscalingv2.HorizontalPodAutoscaler{
+				ObjectMeta: metav1.ObjectMeta{Namespace: c.name, Name: "web"},
+				Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+					ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web"}, MaxReplicas: 3,
+				},
+			})
+		},
+		after: 1, obstacle: catalog.ObstacleBudget, fix: "minReplicas: 2",
+		mend: func(w *world, c *cell) {
+			c.replicas["web"]++
+			w.Kubectl("-n", c.name, "patch", "hpa/web", "-p", `{"spec": {"minReplicas": 2}}`)
+		}},
 	{name: "stateful", mode: unreachable, build: stateful(1, nil, startsInA),
 		after: 0, obstacle: catalog.ObstacleStuckTerminating, remedy: catalog.ObstacleStuckTerminating.Remedy(),
 		mend: (*world).deleteLost},

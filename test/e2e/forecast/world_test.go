@@ -90,7 +90,8 @@ func (w *world) forecastFor(c *cell) map[string]*whatif.Workload {
 	rows := map[string]*whatif.Workload{}
 	for _, row := range w.scenarios[c.mode].Workloads {
 		if row.Namespace == c.name {
-			rows[row.Name] = row
+			// A namespace's Jobs share a row that has no name.
+			rows[cmp.Or(row.Name, "web")] = row
 		}
 	}
 	return rows
@@ -116,6 +117,10 @@ func (w *world) deleteLost(c *cell) {
 
 func (w *world) addNode(c *cell) {
 	w.Create(c.newNode("b", ""))
+}
+
+func (w *world) addNodeInA(c *cell) {
+	w.Create(c.newNode("a", ""))
 }
 
 // addMissingNodes adds just as many as the forecast says that the cell's pools lack.
