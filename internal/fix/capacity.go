@@ -42,6 +42,17 @@ func (e SetReplicas) fields() replicasPatch {
 
 func (e SetReplicas) apply(d *draft) {
 	d.spec.Replicas, d.patch = max(e.Replicas, d.spec.Replicas), specPatch[replicasPatch]{e.fields()}
+	d.scaled = &e
+}
+
+// raiseAutoscaler is for a snapshot whose lists are shared.
+func (e SetReplicas) raiseAutoscaler(snapshot *model.Snapshot) {
+	if i := slices.Index(snapshot.Autoscalers, e.Autoscaler); i >= 0 {
+		raised := *e.Autoscaler
+		raised.Min, raised.Max = e.Replicas, max(raised.Max, e.Replicas)
+		snapshot.Autoscalers = slices.Clone(snapshot.Autoscalers)
+		snapshot.Autoscalers[i] = &raised
+	}
 }
 
 // Sentence says what to do.

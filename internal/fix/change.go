@@ -43,6 +43,10 @@ type draft struct {
 	// budgets take the place of those with their names, and nodes are added.
 	budgets []*model.Budget
 	nodes   []AddNode
+	// staleStatus says that the budgets need a new status.
+	staleStatus bool
+	// scaled is set by an edit of the replicas.
+	scaled *SetReplicas
 	// patch is set by an edit whose target is not the pod template.
 	patch any
 }

@@ -190,7 +190,7 @@ func (e *Evaluator) apply(batch []*Result, orders int) (after *model.Snapshot) {
 	cluster.Apart(func() {
 		for _, r := range batch {
 			w := cluster.Workload(r.Workload)
-			if r.revision.Hash == "" && r.draft.spec.Replicas <= len(cluster.Pods(w)) {
+			if r.revision.Hash == "" && (r.draft.scaled == nil || r.draft.spec.Replicas <= len(cluster.Pods(w))) {
 				continue
 			}
 			r.Rollout = cluster.TryRollout(w, r.revision, orders)
@@ -205,7 +205,13 @@ func (e *Evaluator) apply(batch []*Result, orders int) (after *model.Snapshot) {
 		for _, node := range r.draft.nodes {
 			node.addTo(after)
 		}
+		if r.draft.scaled != nil {
+			r.draft.scaled.raiseAutoscaler(after)
+		}
 		for _, budget := range r.draft.budgets {
+			if r.draft.staleStatus {
+				budget = synced(budget, after)
+			}
 			edited[model.Key{Namespace: budget.Namespace, Name: budget.Name}] = budget
 		}
 	}

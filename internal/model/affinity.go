@@ -64,8 +64,8 @@ func terms(namespace string, required []corev1.PodAffinityTerm, preferred []core
 	var list []AffinityTerm
 	add := func(spec corev1.PodAffinityTerm, weight int32) {
 		term := AffinityTerm{
-			TopologyKey: spec.TopologyKey, Selector: selector(spec.LabelSelector), Weight: int(weight),
-			Namespaces: spec.Namespaces, NamespaceSelector: selector(spec.NamespaceSelector),
+			TopologyKey: spec.TopologyKey, Selector: NewSelector(spec.LabelSelector), Weight: int(weight),
+			Namespaces: spec.Namespaces, NamespaceSelector: NewSelector(spec.NamespaceSelector),
 		}
 		if len(spec.Namespaces) == 0 && spec.NamespaceSelector == nil {
 			term.Namespaces = []string{namespace}

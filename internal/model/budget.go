@@ -32,7 +32,7 @@ type Budget struct {
 func budget(o *policyv1.PodDisruptionBudget) *Budget {
 	condition := meta.FindStatusCondition(o.Status.Conditions, policyv1.DisruptionAllowedCondition)
 	b := &Budget{
-		Namespace: o.Namespace, Name: o.Name, Selector: selector(o.Spec.Selector),
+		Namespace: o.Namespace, Name: o.Name, Selector: NewSelector(o.Spec.Selector),
 		MinAvailable: o.Spec.MinAvailable, MaxUnavailable: o.Spec.MaxUnavailable,
 		EvictsUnhealthy: ptr.Deref(o.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 		Allowed:         int(o.Status.DisruptionsAllowed),

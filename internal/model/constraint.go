@@ -78,14 +78,15 @@ func constraint(spec corev1.TopologySpreadConstraint, podLabels map[string]strin
 				metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
 		}
 	}
-	if s := selector(merged); s != nil && len(s.Requirements) > 0 {
+	if s := NewSelector(merged); s != nil && len(s.Requirements) > 0 {
 		c.Selector = s
 	}
 	return c
 }
 
 // selector returns nil for a selector that is absent or invalid: neither matches a pod.
-func selector(spec *metav1.LabelSelector) *Selector {
+// NewSelector gives nil for a selector that is absent or not valid.
+func NewSelector(spec *metav1.LabelSelector) *Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(spec)
 	if spec == nil || err != nil {
 		return nil

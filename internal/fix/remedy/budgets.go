@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
@@ -26,11 +26,11 @@ func BudgetName(b *model.Budget) string {
 
 func (c Case) addBudget() Remedy {
 	return c.withSelector(func(own *metav1.LabelSelector) Remedy {
-		r := Remedy{Advice: "Add a PodDisruptionBudget.", Where: "Apply:", Change: manifest.NewBudget(c.Workload, own, manifest.BudgetNames(c.snapshot))}
+		r := Remedy{Advice: "Add a PodDisruptionBudget.", Where: "Apply:", Change: fix.NewBudget(c.Workload, own, fix.BudgetNames(c.snapshot))}
 		if c.sparesNoPod() {
 			r.Advice += " Add a replica first, since its declared minimum leaves no pod to spare."
 		}
-		if !manifest.Scales(c.Workload) {
+		if !fix.Scales(c.Workload) {
 			r.Advice += fmt.Sprintf(" A %s may have no scale subresource, and then only a whole number in minAvailable works. "+
 				"Keep it in step with the number of pods. If its operator can make a budget, prefer that.", c.Type)
 		}
@@ -78,7 +78,7 @@ func (c Case) mendBudget(finding *catalog.Finding) Remedy {
 	return r
 }
 
-func (c Case) mendOneBudget(finding *catalog.Finding, b *model.Budget) (advice string, patch *manifest.BudgetPatch) {
+func (c Case) mendOneBudget(finding *catalog.Finding, b *model.Budget) (advice string, patch any) {
 	name := BudgetName(b)
 	pods, strangers := c.selectedBy(b)
 	switch {
@@ -88,25 +88,25 @@ func (c Case) mendOneBudget(finding *catalog.Finding, b *model.Budget) (advice s
 	case b.Owner.Kind != "":
 		return name + " is kept by an operator, which would undo a patch. Change it in the owner's settings.", nil
 	case finding == catalog.PDBRoundsUp:
-		return name + " lets one pod go. Say so with a number, or add replicas.", manifest.PatchBudget(manifest.Limit{MaxUnavailable: new(intstr.FromInt32(1))}, nil)
+		return name + " lets one pod go. Say so with a number, or add replicas.", patchBudget(fix.Limit{MaxUnavailable: new(intstr.FromInt32(1))}, nil)
 	case finding == catalog.PDBSyncFailed && len(strangers) > 0:
 		advice = fmt.Sprintf("%s also selects the pods of %s. Narrow its selector.", name, terminal.Some(strangers))
 		if selector, err := c.Index.Selector(c.Workload); err == nil && pods == len(c.Pods) {
-			patch = manifest.PatchBudget(manifest.Limit{MinAvailable: b.MinAvailable, MaxUnavailable: b.MaxUnavailable}, selector)
+			patch = patchBudget(fix.Limit{MinAvailable: b.MinAvailable, MaxUnavailable: b.MaxUnavailable}, selector)
 		}
 		return advice, patch
-	case finding == catalog.PDBSyncFailed && manifest.Scales(c.Workload) && !strings.Contains(b.Message, "scale"):
+	case finding == catalog.PDBSyncFailed && fix.Scales(c.Workload) && !strings.Contains(b.Message, "scale"):
 		return name + " selects a pod whose controller cannot be found or scaled. Narrow its selector.", nil
 	case pods < 2:
 		return name + " guards a single pod, so any eviction would be an outage. Add a replica, and let the budget allow one disruption.", nil
 	case finding == catalog.PDBSyncFailed:
 		return name + " needs a whole number in minAvailable, since the pods' owner has no scale subresource.",
-			manifest.PatchBudget(manifest.LimitFor(c.Workload, pods, false), nil)
+			patchBudget(fix.LimitFor(c.Workload, pods, false), nil)
 	}
 	if c.sparesNoPod() {
 		return name + " agrees with the declared minimum, which leaves no pod to spare. Add a replica first.", nil
 	}
-	return "Let " + name + " allow a disruption.", manifest.PatchBudget(manifest.LimitFor(c.Workload, pods, manifest.Scales(c.Workload) && len(strangers) == 0), nil)
+	return "Let " + name + " allow a disruption.", patchBudget(fix.LimitFor(c.Workload, pods, fix.Scales(c.Workload) && len(strangers) == 0), nil)
 }
 
 // selectedBy counts the replicas under a budget, and names the others that it catches, such as a Job's pods.
@@ -120,4 +120,10 @@ func (c Case) selectedBy(b *model.Budget) (replicas int, strangers []string) {
 		}
 	}
 	return replicas, strangers
+}
+
+func patchBudget(limit fix.Limit, selector *metav1.LabelSelector) any {
+	return struct {
+		Spec fix.EditBudget `json:"spec"`
+	}{fix.EditBudget{Limit: limit, Selector: selector}}
 }

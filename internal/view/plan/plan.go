@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/rebalance"
@@ -66,7 +66,7 @@ type Plan struct {
 	MissingBudgets []string `json:"missingBudgets"`
 	Warnings       []string `json:"warnings"`
 
-	budgets []manifest.Budget
+	budgets []fix.AddBudget
 	policy  policyBody
 	steps   []*rebalance.Steps
 	flags   []string
@@ -224,7 +224,7 @@ func (p planner) batchWork() []*Workload {
 
 // writeBudgets covers workloads that have not drifted too: a drain needs their budgets as much.
 func (p planner) writeBudgets(plan *Plan) {
-	names := manifest.BudgetNames(p.Snapshot)
+	names := fix.BudgetNames(p.Snapshot)
 	for _, w := range p.Result.Workloads {
 		if !w.Has(catalog.PDBMissing) {
 			continue
@@ -238,7 +238,7 @@ func (p planner) writeBudgets(plan *Plan) {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s in %s needs every pod, so a drain will take it below its declared minimum. "+
 				"Its PDB still lets one go, or every drain would hang. Run more replicas than the minimum, or lower it.", workloads.Name(w.Type, w.Name), w.Namespace))
 		}
-		budget := manifest.NewBudget(w, selector, names)
+		budget := fix.NewBudget(w, selector, names)
 		plan.budgets = append(plan.budgets, budget)
 		plan.MissingBudgets = append(plan.MissingBudgets, w.Namespace+"/"+budget.Metadata.Name)
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -106,7 +106,7 @@ func (p planner) againstEviction(candidate *Workload) []Reason {
 		if allowed(w) <= 0 && !slices.Contains(reasons, closedBudgetReason) {
 			reasons = append(reasons, closedBudgetReason)
 		}
-	case !manifest.Scales(w):
+	case !fix.Scales(w):
 		// Only a budget can say that an operator's pods are spare.
 		reasons = append(reasons, noBudgetReason)
 	default:

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -111,7 +111,7 @@ func newPolicy(passed []*Workload, limit int, options Options) policyBody {
 	}
 	// The list is never nil: Helm would fill a missing one with the chart's own profile.
 	body := policyBody{Caps: Caps{PerNamespace: &limit}, Profiles: []profile{}}
-	names, written := manifest.Names{}, map[*metav1.LabelSelector]bool{}
+	names, written := fix.Names{}, map[*metav1.LabelSelector]bool{}
 	shared := map[*metav1.LabelSelector]int{}
 	for _, w := range passed {
 		shared[w.selector]++

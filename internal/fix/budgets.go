@@ -1,9 +1,10 @@
-// Package manifest writes the objects and changes that advice proposes. A workload goes in; values that print as YAML come out.
-package manifest
+package fix
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -11,20 +12,39 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-// Budget is the manifest of a PodDisruptionBudget. The API's type would print a status.
-type Budget struct {
+// AddBudget makes a PodDisruptionBudget, and prints as its manifest. The API's type would print a status.
+type AddBudget struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta                `json:"metadata"`
 	Spec            policyv1.PodDisruptionBudgetSpec `json:"spec"`
+}
+
+func (e AddBudget) apply(d *draft) {
+	added := &model.Budget{Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}
+	EditBudget{added, Limit{e.Spec.MinAvailable, e.Spec.MaxUnavailable}, e.Spec.Selector}.apply(d)
+	d.patch = e
+}
+
+// Sentence says what to do.
+func (e AddBudget) Sentence() string {
+	return fmt.Sprintf("Add the PodDisruptionBudget %s, with %s.", e.Metadata.Name, Limit{e.Spec.MinAvailable, e.Spec.MaxUnavailable}.text())
 }
 
 // Limit is how a budget bounds disruptions. In a patch, the field that is nil prints as null and so is removed.
 type Limit struct {
 	MinAvailable   *intstr.IntOrString `json:"minAvailable"`
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+}
+
+func (l Limit) text() string {
+	if l.MaxUnavailable != nil {
+		return "maxUnavailable: " + l.MaxUnavailable.String()
+	}
+	return "minAvailable: " + l.MinAvailable.String()
 }
 
 // Scales says whether the disruption controller is sure to find the number of replicas, which
@@ -52,25 +72,40 @@ func LimitFor(w *spread.Workload, replicas int, scales bool) Limit {
 	return Limit{MaxUnavailable: new(intstr.FromString("10%"))}
 }
 
-// BudgetPatch is a change to an existing budget.
-type BudgetPatch struct {
-	Spec struct {
-		Limit    `json:",inline"`
-		Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	} `json:"spec"`
+// EditBudget sets a budget's limit and, unless it is nil, its selector.
+type EditBudget struct {
+	Budget   *model.Budget `json:"-"`
+	Limit    `json:",inline"`
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }
 
-// PatchBudget sets the limit and, unless it is nil, the selector.
-func PatchBudget(limit Limit, selector *metav1.LabelSelector) *BudgetPatch {
-	var patch BudgetPatch
-	patch.Spec.Limit, patch.Spec.Selector = limit, selector
-	return &patch
+func (e EditBudget) apply(d *draft) {
+	changed := *e.Budget
+	changed.MinAvailable, changed.MaxUnavailable = e.MinAvailable, e.MaxUnavailable
+	changed.Selector = cmp.Or(model.NewSelector(e.Selector), changed.Selector)
+	d.budgets, d.staleStatus, d.patch = append(d.budgets, &changed), true, specPatch[EditBudget]{e}
+}
+
+// Sentence says what to do.
+func (e EditBudget) Sentence() string {
+	fields := e.text()
+	if e.Selector != nil {
+		fields += " and a selector for " + metav1.FormatLabelSelector(e.Selector)
+	}
+	return fmt.Sprintf("Set %s on the PodDisruptionBudget %s.", fields, e.Budget.Name)
+}
+
+// synced gives a budget the status that it would have in a snapshot.
+func synced(budget *model.Budget, snapshot *model.Snapshot) *model.Budget {
+	return sim.SyncBudget(budget, slices.DeleteFunc(slices.Clone(snapshot.Pods), func(pod *model.Pod) bool {
+		return pod.Namespace() != budget.Namespace || !budget.Selector.Matches(pod.Labels.Set)
+	}))
 }
 
 // NewBudget writes the budget that a workload lacks.
-func NewBudget(w *spread.Workload, selector *metav1.LabelSelector, names Names) Budget {
+func NewBudget(w *spread.Workload, selector *metav1.LabelSelector, names Names) AddBudget {
 	limit := LimitFor(w, w.Replicas, Scales(w))
-	return Budget{
+	return AddBudget{
 		TypeMeta: metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "PodDisruptionBudget"},
 		Metadata: metav1.ObjectMeta{Namespace: w.Namespace, Name: names.Take(w.Namespace, w.Name)},
 		Spec:     policyv1.PodDisruptionBudgetSpec{MinAvailable: limit.MinAvailable, MaxUnavailable: limit.MaxUnavailable, Selector: selector},
@@ -91,10 +126,10 @@ func BudgetNames(snapshot *model.Snapshot) Names {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// Take returns a valid, unused object name that is as near to the wish as may be.
-func (n Names) Take(namespace, wish string) string {
+// Take returns a valid, unused object name that is as near to the wanted one as may be.
+func (n Names) Take(namespace, wanted string) string {
 	const longest = 200
-	base := notInName.ReplaceAllString(strings.ToLower(wish), "-")
+	base := notInName.ReplaceAllString(strings.ToLower(wanted), "-")
 	if base = strings.Trim(base[:min(len(base), longest)], "-"); base == "" {
 		base = "workload"
 	}
