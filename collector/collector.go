@@ -1,6 +1,6 @@
-// Package collector is the prometheus.Collector. A view of the cluster and the
-// eviction counts go in; the catalog's metrics come out, computed at each scrape
-// with no request to the API server.
+// Package collector makes the metrics. A view of the cluster and the eviction
+// counts go in; the catalog's metrics come out in Prometheus's text format,
+// computed at each scrape with no request to the API server.
 package collector
 
 import (
@@ -8,9 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/forecast/outlook"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -23,16 +20,8 @@ type Source interface {
 	Snapshot() *model.Snapshot
 	// Watches is empty for a source that is not live.
 	Watches() []model.Watch
-}
-
-// revisioned is a Source that can tell cheaply whether it has changed.
-type revisioned interface {
+	// Revision rises with every change.
 	Revision() uint64
-}
-
-// Counter counts evictions.
-type Counter interface {
-	Counts(eviction.Presence) []eviction.Count
 }
 
 // Options configure a Collector.
@@ -76,7 +65,7 @@ type State struct {
 // Collector turns a Source into metrics. It is safe for concurrent use.
 type Collector struct {
 	source   Source
-	counter  Counter
+	tracker  *eviction.Tracker
 	options  Options
 	families []*family
 
@@ -97,7 +86,7 @@ type Collector struct {
 const refreshInterval = 30 * time.Second
 
 // New returns a Collector, or an error that names the option at fault.
-func New(source Source, counter Counter, options Options) (*Collector, error) {
+func New(source Source, tracker *eviction.Tracker, options Options) (*Collector, error) {
 	families, err := describe(options)
 	if err != nil {
 		return nil, err
@@ -105,25 +94,7 @@ func New(source Source, counter Counter, options Options) (*Collector, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Collector{source: source, counter: counter, options: options, families: families, memory: zonememory.New(options.ZoneMemory)}, nil
-}
-
-// Describe implements prometheus.Collector.
-func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
-	for _, family := range c.families {
-		descs <- family.desc
-	}
-}
-
-// Collect implements prometheus.Collector.
-func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	c.write(c.State(0), func(f *family, value float64, labels []string) {
-		kind := prometheus.GaugeValue
-		if f.Type == catalog.Counter {
-			kind = prometheus.CounterValue
-		}
-		metrics <- prometheus.MustNewConstMetric(f.desc, kind, value, labels...)
-	})
+	return &Collector{source: source, tracker: tracker, options: options, families: families, memory: zonememory.New(options.ZoneMemory)}, nil
 }
 
 // State analyses the cluster, unless the latest state is younger than maxAge. With any maxAge
@@ -142,29 +113,19 @@ func (c *Collector) State(maxAge time.Duration) *State {
 		c.healthyAt = now
 	}
 	state.HealthyAt = c.healthyAt
-	if changed := c.noteRevision(); mayReuse && !changed && now.Sub(c.analyzed) < refreshInterval {
+	revision := c.source.Revision()
+	if mayReuse && revision == c.revision && now.Sub(c.analyzed) < refreshInterval {
 		state.Snapshot, state.Result, state.AnalysisDuration = c.latest.Snapshot, c.latest.Result, c.latest.AnalysisDuration
 	} else {
 		// Let the old analysis be collected while the new one is made.
 		c.latest = nil
 		state.Snapshot = c.source.Snapshot()
 		state.Result = c.memory.Analyze(state.Snapshot, c.options.Analysis, now)
-		c.analyzed, state.AnalysisDuration = now, c.options.Now().Sub(now)
+		c.analyzed, c.revision, state.AnalysisDuration = now, revision, c.options.Now().Sub(now)
 	}
-	state.Evictions = c.counter.Counts(presence(state.Result))
+	state.Evictions = c.tracker.Counts(presence(state.Result))
 	c.latest = state
 	return c.withForecast(*state, now)
-}
-
-// noteRevision says whether the source may have changed since the last call.
-func (c *Collector) noteRevision() bool {
-	source, tells := c.source.(revisioned)
-	if !tells {
-		return true
-	}
-	before := c.revision
-	c.revision = source.Revision()
-	return c.revision != before
 }
 
 func presence(result *spread.Result) eviction.Presence {

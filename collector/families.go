@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
@@ -18,7 +16,6 @@ type family struct {
 	workloadLabels int
 	// number is its place among the families.
 	number int
-	desc   *prometheus.Desc
 	// A family has either sampler, or both.
 	sampler         sampler
 	workloadSampler workloadSampler
@@ -57,9 +54,9 @@ func describe(options Options) ([]*family, error) {
 
 func newFamily(metric *catalog.Metric, labels []string, number int) *family {
 	f := &family{
-		Metric: metric, labels: labels, number: number, desc: prometheus.NewDesc(metric.Name, metric.Help, labels, nil),
-		sampler:         samplerOf(metric, clusterSamplers, forecastSamplers),
-		workloadSampler: samplerOf(metric, workloadSamplers, fateSamplers),
+		Metric: metric, labels: labels, number: number,
+		sampler:         clusterSamplers[metric],
+		workloadSampler: workloadSamplers[metric],
 	}
 	if naming := catalog.WorkloadLabels(); len(labels) >= len(naming) && slices.Equal(labels[:len(naming)], naming) {
 		f.workloadLabels = len(naming)
@@ -68,16 +65,6 @@ func newFamily(metric *catalog.Metric, labels []string, number int) *family {
 		panic("the catalog's metric " + metric.Name + " has no sampler")
 	}
 	return f
-}
-
-// samplerOf returns nil if no table has the metric.
-func samplerOf[S sampler | workloadSampler](metric *catalog.Metric, tables ...map[*catalog.Metric]S) S {
-	for _, table := range tables {
-		if found, ok := table[metric]; ok {
-			return found
-		}
-	}
-	return nil
 }
 
 func infoLabels(options Options) ([]string, error) {

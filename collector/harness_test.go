@@ -34,6 +34,11 @@ type exporter struct {
 
 func (e *exporter) Watches() []model.Watch { return e.watches }
 
+// unchecked keeps registration from scraping before the test has set the cluster.
+type unchecked struct{ prometheus.Collector }
+
+func (unchecked) Describe(chan<- *prometheus.Desc) {}
+
 func newExporter(t testing.TB, options collector.Options) *exporter {
 	t.Helper()
 	e := &exporter{Store: model.NewStore(), t: t, registry: prometheus.NewRegistry(), now: ct.Then}
@@ -44,7 +49,7 @@ func newExporter(t testing.TB, options collector.Options) *exporter {
 		t.Fatal(err)
 	}
 	e.collector = c
-	e.registry.MustRegister(c)
+	e.registry.MustRegister(unchecked{c.ThroughLibrary()})
 	return e
 }
 

@@ -30,14 +30,11 @@ func (c *Collector) Run(ctx context.Context) {
 	}
 }
 
-// backlog counts the changes since the last analysis, or is 0 if the source does not tell.
+// backlog counts the changes since the last analysis.
 func (c *Collector) backlog() uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if source, tells := c.source.(revisioned); tells {
-		return source.Revision() - c.revision
-	}
-	return 0
+	return c.source.Revision() - c.revision
 }
 
 // sleep returns false if ctx ends first.

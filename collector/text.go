@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// WriteText writes what Collect would give, in Prometheus's text format. A registry
+// WriteText writes the metrics in Prometheus's text format. A registry
 // builds, hashes and sorts a message for each series, which at 100,000 series costs
 // more than the analysis.
 func (c *Collector) WriteText(w io.Writer) error {
@@ -33,7 +33,7 @@ type exposition struct {
 	columns []column
 	text    []byte
 	// workload is the last that a sample was about.
-	workload spelt
+	workload labelText
 }
 
 func (e *exposition) reset(families int) {
@@ -48,8 +48,8 @@ type piece struct {
 	start, end int32
 }
 
-// spelt is a piece with its label values.
-type spelt struct {
+// labelText is a piece with its label values.
+type labelText struct {
 	values []string
 	piece
 }
@@ -57,7 +57,7 @@ type spelt struct {
 type column struct {
 	samples []sample
 	// Most families repeat a few zones or states for every workload.
-	recent [8]spelt
+	recent [8]labelText
 	next   int
 }
 
@@ -71,14 +71,14 @@ func (e *exposition) add(f *family, value float64, values []string) {
 	workload, others := values[:f.workloadLabels], values[f.workloadLabels:]
 	if len(workload) > 0 {
 		if !slices.Equal(e.workload.values, workload) {
-			e.spell(&e.workload, f.labels, workload)
+			e.format(&e.workload, f.labels, workload)
 		}
 		s.workload = e.workload.piece
 	}
-	known := slices.IndexFunc(c.recent[:], func(recent spelt) bool { return slices.Equal(recent.values, others) })
+	known := slices.IndexFunc(c.recent[:], func(recent labelText) bool { return slices.Equal(recent.values, others) })
 	if known < 0 {
 		known, c.next = c.next, (c.next+1)%len(c.recent)
-		e.spell(&c.recent[known], f.labels[f.workloadLabels:], others)
+		e.format(&c.recent[known], f.labels[f.workloadLabels:], others)
 	}
 	s.others = c.recent[known].piece
 	c.samples = append(c.samples, s)
@@ -86,13 +86,13 @@ func (e *exposition) add(f *family, value float64, values []string) {
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-func (e *exposition) spell(into *spelt, names, values []string) {
+func (e *exposition) format(into *labelText, names, values []string) {
 	start := len(e.text)
 	for i, value := range values {
 		e.text = append(append(append(e.text, ','), names[i]...), '=', '"')
 		e.text = append(append(e.text, labelEscapes.Replace(value)...), '"')
 	}
-	*into = spelt{append(into.values[:0], values...), piece{int32(start), int32(len(e.text))}}
+	*into = labelText{append(into.values[:0], values...), piece{int32(start), int32(len(e.text))}}
 }
 
 func (e *exposition) write(out *bufio.Writer, f *family) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-// writer spells a State as samples.
+// writer turns a State into samples.
 type writer struct {
 	*State
 	// family is the one that the next samples are of.
@@ -20,8 +20,8 @@ type writer struct {
 	emit func(f *family, value float64, labels []string)
 	// subject has the label values that the next samples begin with.
 	subject []string
-	// fates are what the loss of each of the forecast's zones does to the workload at hand.
-	fates []*forecast.Workload
+	// outcomes are what the loss of each of the forecast's zones does to the workload at hand.
+	outcomes []*forecast.Workload
 }
 
 // A sampler puts a metric's samples, and a workloadSampler those that one workload has of it.
@@ -33,8 +33,8 @@ type (
 // write visits each workload once for all families, since fetching it from memory costs more than its samples do.
 func (c *Collector) write(state *State, emit func(f *family, value float64, labels []string)) {
 	w := &writer{State: state, options: &c.options, emit: emit}
-	for workload, fates := range state.Forecast.Fates(state.Result.Workloads) {
-		w.fates = fates
+	for workload, outcomes := range state.Forecast.Fates(state.Result.Workloads) {
+		w.outcomes = outcomes
 		for _, w.family = range c.families {
 			if w.workloadSampler != nil {
 				w.about(workload.Workload)
@@ -99,8 +99,31 @@ var clusterSamplers = map[*catalog.Metric]sampler{
 	}),
 	catalog.EvictionGaps: eachCount(func(w *writer, count *eviction.Count) { w.put(count.Exposed) }),
 
-	catalog.BuildInfo:        func(w *writer) { w.put(1, version.Version, version.GetRevision(), version.GoVersion) },
-	catalog.AnalysisDuration: func(w *writer) { w.putFloat(w.AnalysisDuration.Seconds()) },
+	// These two outlive the forecast, to show how old it is.
+	catalog.ForecastTimestamp: func(w *writer) {
+		if !w.ForecastTime.IsZero() {
+			w.putFloat(float64(w.ForecastTime.UnixMilli()) / 1000)
+		}
+	},
+	catalog.ForecastDuration: func(w *writer) {
+		if !w.ForecastTime.IsZero() {
+			w.putFloat(w.ForecastDuration.Seconds())
+		}
+	},
+
+	catalog.ForecastNotChecked: func(w *writer) {
+		if w.Forecast != nil {
+			for _, gap := range w.Forecast.NotChecked {
+				w.put(1, gap.Code)
+			}
+		}
+	},
+	catalog.ForecastWorkloads:     countImpacts,
+	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
+	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),
+	catalog.ForecastMissingNodes:  eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingNodes) }),
+	catalog.BuildInfo:             func(w *writer) { w.put(1, version.Version, version.GetRevision(), version.GoVersion) },
+	catalog.AnalysisDuration:      func(w *writer) { w.putFloat(w.AnalysisDuration.Seconds()) },
 	catalog.SourceAvailable: func(w *writer) {
 		for _, watch := range w.Watches {
 			if watch.Optional {

@@ -8,56 +8,22 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-var forecastSamplers = map[*catalog.Metric]sampler{
-	// These two outlive the forecast, to show how old it is.
-	catalog.ForecastTimestamp: func(w *writer) {
-		if !w.ForecastTime.IsZero() {
-			w.putFloat(float64(w.ForecastTime.UnixMilli()) / 1000)
-		}
-	},
-	catalog.ForecastDuration: func(w *writer) {
-		if !w.ForecastTime.IsZero() {
-			w.putFloat(w.ForecastDuration.Seconds())
-		}
-	},
-
-	catalog.ForecastNotChecked: func(w *writer) {
-		if w.Forecast != nil {
-			for _, gap := range w.Forecast.NotChecked {
-				w.put(1, gap.Code)
-			}
-		}
-	},
-	catalog.ForecastWorkloads:     countImpacts,
-	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
-	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),
-	catalog.ForecastMissingNodes:  eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingNodes) }),
-}
-
-var fateSamplers = map[*catalog.Metric]workloadSampler{
-	catalog.ForecastWorkloadImpact: eachFate(func(w *writer, fate *forecast.Workload) {
-		w.flag(fate.Impact.Severe(), string(fate.Impact))
-	}),
-	catalog.ForecastWorkloadUnknown: eachFate(func(w *writer, fate *forecast.Workload) {
-		w.flag(fate.Certainty == catalog.Unknown && !w.Forecast.ImpactOnly)
-	}),
-	catalog.ForecastWorkloadLostPods: eachFate(func(w *writer, fate *forecast.Workload) {
-		for _, code := range everyObstacle {
-			// One code can be met in several ways.
-			lost := 0
-			for i := range fate.Obstacles {
-				if fate.Obstacles[i].Code == code {
-					lost += fate.Obstacles[i].Pods
-				}
-			}
-			if lost > 0 {
-				w.put(lost, string(code))
-			}
-		}
-	}),
-}
-
 var everyObstacle = catalog.Obstacles()
+
+func countLostPods(w *writer, outcome *forecast.Workload) {
+	for _, code := range everyObstacle {
+		// One code can be met in several ways.
+		lost := 0
+		for i := range outcome.Obstacles {
+			if outcome.Obstacles[i].Code == code {
+				lost += outcome.Obstacles[i].Pods
+			}
+		}
+		if lost > 0 {
+			w.put(lost, string(code))
+		}
+	}
+}
 
 // countImpacts goes by the present workloads, which leaves out those deleted since the forecast.
 func countImpacts(w *writer) {
@@ -66,9 +32,9 @@ func countImpacts(w *writer) {
 	}
 	impacts := catalog.Impacts()
 	counts := make([]int, len(w.Forecast.Zones)*len(impacts))
-	for _, fates := range w.Forecast.Fates(w.Result.Workloads) {
-		for zone, fate := range fates {
-			counts[zone*len(impacts)+slices.Index(impacts, fate.Impact)]++
+	for _, outcomes := range w.Forecast.Fates(w.Result.Workloads) {
+		for zone, outcome := range outcomes {
+			counts[zone*len(impacts)+slices.Index(impacts, outcome.Impact)]++
 		}
 	}
 	for i, count := range counts {
@@ -89,11 +55,11 @@ func eachPool(value func(forecast.Pool) float64) sampler {
 	}
 }
 
-func eachFate(sample func(*writer, *forecast.Workload)) workloadSampler {
+func eachLoss(sample func(*writer, *forecast.Workload)) workloadSampler {
 	return func(w *writer, workload *spread.Workload) {
-		for i, fate := range w.fates {
+		for i, outcome := range w.outcomes {
 			w.about(workload.Workload, w.Forecast.Zones[i].Zone)
-			sample(w, fate)
+			sample(w, outcome)
 		}
 	}
 }

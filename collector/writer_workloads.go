@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -74,11 +75,18 @@ var workloadSamplers = map[*catalog.Metric]workloadSampler{
 		}
 	}),
 
-	catalog.ConstraintMaxSkew:  eachConstraint(func(w *writer, c *spread.Standing) { w.put(c.MaxSkew) }),
-	catalog.ConstraintSkew:     eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.Skew) }),
-	catalog.ConstraintCause:    eachMeasured(func(w *writer, c *spread.Standing) { w.flag(c.Cause != "", string(c.Cause)) }),
-	catalog.ConstraintMinMoves: eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.MinMoves) }),
-	catalog.ConstraintPods:     eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.Pods) }),
+	catalog.ForecastWorkloadImpact: eachLoss(func(w *writer, outcome *forecast.Workload) {
+		w.flag(outcome.Impact.Severe(), string(outcome.Impact))
+	}),
+	catalog.ForecastWorkloadUnknown: eachLoss(func(w *writer, outcome *forecast.Workload) {
+		w.flag(outcome.Certainty == catalog.Unknown && !w.Forecast.ImpactOnly)
+	}),
+	catalog.ForecastWorkloadLostPods: eachLoss(countLostPods),
+	catalog.ConstraintMaxSkew:        eachConstraint(func(w *writer, c *spread.Standing) { w.put(c.MaxSkew) }),
+	catalog.ConstraintSkew:           eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.Skew) }),
+	catalog.ConstraintCause:          eachMeasured(func(w *writer, c *spread.Standing) { w.flag(c.Cause != "", string(c.Cause)) }),
+	catalog.ConstraintMinMoves:       eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.MinMoves) }),
+	catalog.ConstraintPods:           eachMeasured(func(w *writer, c *spread.Standing) { w.put(c.Pods) }),
 	catalog.ConstraintSchedulerSkew: eachMeasured(func(w *writer, c *spread.Standing) {
 		if c.Filters() {
 			w.put(c.SchedulerSkew)

@@ -1,5 +1,5 @@
 // Package garbage paces Go's garbage collector for the exporter, trading CPU for a lower peak of memory.
-// It changes nothing until Pace is called, so a program that embeds the collector keeps its own settings.
+// It changes nothing until Pace is called.
 package garbage
 
 import (

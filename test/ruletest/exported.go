@@ -1,6 +1,7 @@
 package ruletest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -9,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
@@ -74,13 +75,17 @@ func gather(c *ct.Cluster, forecasts bool) lab.Samples {
 		panic(err)
 	}
 	exporter.Forecast()
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(exporter)
-	families, err := registry.Gather()
+	var text bytes.Buffer
+	if err := exporter.WriteText(&text); err != nil {
+		panic(err)
+	}
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(&text)
 	if err != nil {
 		panic(err)
 	}
-	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, families...)
+	byName := func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) }
+	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.SortedFunc(maps.Values(families), byName)...)
 	if err != nil {
 		panic(err)
 	}
