@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/grafana-tools/sdk"
 )
@@ -37,18 +38,23 @@ var dataSource = dataSourceRef{Type: "prometheus", UID: "${datasource}"}
 // Files gives a function that renders each dashboard, by the name of its file.
 // label holds a workload's namespace, as in the rules' setting workloadNamespaceLabel.
 func Files(label string) map[string]func() ([]byte, error) {
-	return map[string]func() ([]byte, error){
-		"fleet.json":       func() ([]byte, error) { return finish(fleetBoard, label) },
-		"workload.json":    func() ([]byte, error) { return finish(workloadBoard, label) },
-		"rebalancing.json": func() ([]byte, error) { return finish(rebalancingBoard, label) },
-		"resilience.json":  func() ([]byte, error) { return finish(resilienceBoard, label) },
+	files := map[string]func() ([]byte, error){}
+	for _, b := range boards {
+		files[strings.ToLower(b.title)+".json"] = func() ([]byte, error) { return b.render(label) }
 	}
+	return files
 }
 
-func finish(board func() ([]byte, error), label string) ([]byte, error) {
-	text, err := board()
-	return bytes.ReplaceAll(text, []byte(namespaceLabel), []byte(label)), err
+// board is one dashboard.
+type board struct {
+	uid, title string
+	variables  []sdk.TemplateVar
+	// alerts selects those to mark on the graphs.
+	alerts string
+	rows   []row
 }
+
+var boards = []board{fleetBoard(), workloadBoard(), rebalancingBoard(), resilienceBoard()}
 
 // row is panels side by side, of equal width.
 type row struct {
@@ -56,23 +62,20 @@ type row struct {
 	panels []panel
 }
 
-// render takes the selector of the alerts to mark on the graphs.
-func render(uid, title string, variables []sdk.TemplateVar, alerts string, rows ...row) ([]byte, error) {
+func (b board) render(label string) ([]byte, error) {
 	board := sdk.Board{
-		UID: uid, Title: "Spread / " + title, Tags: []string{tag},
+		UID: b.uid, Title: "Spread / " + b.title, Tags: []string{tag},
 		SchemaVersion: schemaVersion, Version: 1, Editable: true, Timezone: "browser", GraphTooltip: sharedCrosshair,
 		Time: sdk.Time{From: "now-6h", To: "now"}, Refresh: &sdk.BoolString{Value: "1m"},
-		Templating: sdk.Templating{List: variables},
+		Templating: sdk.Templating{List: b.variables},
 	}
-	boards := [][2]string{{fleetUID, "Fleet"}, {workloadUID, "Workload"}, {rebalancingUID, "Rebalancing"},
-		{resilienceUID, "Resilience"}}
 	for _, other := range boards {
-		if other[0] != uid {
-			board.AddLink(boardLink(other[0], other[1], uid != workloadUID && other[0] != workloadUID))
+		if other.uid != b.uid {
+			board.AddLink(boardLink(other.uid, other.title, b.uid != workloadUID && other.uid != workloadUID))
 		}
 	}
 	y := 0
-	for _, r := range rows {
+	for _, r := range b.rows {
 		width := gridWidth / len(r.panels)
 		for i, p := range r.panels {
 			built := p.build()
@@ -82,7 +85,8 @@ func render(uid, title string, variables []sdk.TemplateVar, alerts string, rows 
 		}
 		y += r.height
 	}
-	return modernJSON(board, markAlerts(alerts))
+	text, err := modernJSON(board, markAlerts(b.alerts))
+	return bytes.ReplaceAll(text, []byte(namespaceLabel), []byte(label)), err
 }
 
 func boardURL(uid string) string {

@@ -2,20 +2,16 @@ package dashboards
 
 import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
-// Fleet renders the dashboard that says which workloads have drifted.
-func Fleet() ([]byte, error) {
-	return finish(fleetBoard, "namespace")
-}
-
-func fleetBoard() ([]byte, error) {
-	return render(fleetUID, "Fleet", teamVariables(), alertsInView,
-		row{4, fleetFigures()},
-		row{6, []panel{downWorkloads(), allClusters()}},
-		row{9, []panel{drifted()}},
-		row{8, zones()},
-		row{9, []panel{fleetAlerts(), fleetFindings()}},
-		row{9, []panel{exposedWorkloads(), exporterHealth()}},
-	)
+// fleetBoard says which workloads have drifted.
+func fleetBoard() board {
+	return board{fleetUID, "Fleet", teamVariables(), alertsInView, []row{
+		{4, fleetFigures()},
+		{6, []panel{downWorkloads(), allClusters()}},
+		{9, []panel{drifted()}},
+		{8, zones()},
+		{9, []panel{fleetAlerts(), fleetFindings()}},
+		{9, []panel{exposedWorkloads(), exporterHealth()}},
+	}}
 }
 
 var (

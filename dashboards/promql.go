@@ -2,12 +2,13 @@ package dashboards
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 const (
-	// namespaceLabel stands for the label that holds a workload's namespace, until a dashboard is finished.
+	// namespaceLabel stands for the label that holds a workload's namespace, until a dashboard is rendered.
 	namespaceLabel = "<namespace>"
 	workloadKey    = namespaceLabel + ", workload, workload_type"
 	voluntary      = `cause="` + string(catalog.CauseEvictionAPI) + `"`
@@ -38,11 +39,7 @@ func (s scope) of(record string, matchers ...string) string {
 
 // selector ignores the team, as a range and a variable's query must.
 func (s scope) selector(record string, matchers ...string) string {
-	selector := record + "{" + string(s)
-	for _, m := range matchers {
-		selector += ", " + m
-	}
-	return selector + "}"
+	return record + "{" + strings.Join(append([]string{string(s)}, matchers...), ", ") + "}"
 }
 
 // zero is 0 while the scope's workloads are watched, and absent while they are

@@ -11,32 +11,31 @@ const howToRead = `| You see | It is |
 | No evictions; min moves above 0; PDB headroom at 0 | **A blocking budget** |
 | Unbound pods that stay after evictions | **No room** for the replacements |`
 
-// Rebalancing renders the dashboard that says whether evictions are mending the drift.
-func Rebalancing() ([]byte, error) {
-	return finish(rebalancingBoard, "namespace")
-}
-
-func rebalancingBoard() ([]byte, error) {
-	return render(rebalancingUID, "Rebalancing",
+// rebalancingBoard says whether evictions are mending the drift.
+func rebalancingBoard() board {
+	return board{
+		rebalancingUID, "Rebalancing",
 		teamVariables(anyOf("workload", "Workload", someNamespaces.selector("spread:workload_team", `team=~"$team"`))),
 		someWorkloads.alertsConcerning(),
-		row{8, []panel{
-			evictionsByEvictor(),
-			eachActive("Min moves", "The fewest evictions that would mend each workload's worst constraint.", "max", someWorkloads.of("spread:constraint_min_moves")),
-			eachActive("Skew above maxSkew", "Skew minus maxSkew, for each workload's worst constraint.", "max", someWorkloads.of("spread:constraint_excess")),
-		}},
-		row{8, []panel{
-			descheduled(),
-			eachActive("PDB headroom", "Disruptions that each workload's tightest budget allows.", "min", someWorkloads.of("spread:pdb_disruptions_allowed")),
-			unboundPods(),
-		}},
-		row{8, []panel{
-			someWorkloads.evictionsByCause(),
-			graph("Evictions by zone", "The zone that evicted pods left, in the whole cluster. A rebalance takes from the full zones; a drain empties one.", perMinute,
-				query{"{{zone}}", `60 * sum by (zone) (` + wholeCluster.of("spread:zone_evictions:rate5m") + `)`}).with(zoneHues...),
-			note("How to read this page", "The four shapes that a rebalance takes.", howToRead),
-		}},
-	)
+		[]row{
+			{8, []panel{
+				evictionsByEvictor(),
+				eachActive("Min moves", "The fewest evictions that would mend each workload's worst constraint.", "max", someWorkloads.of("spread:constraint_min_moves")),
+				eachActive("Skew above maxSkew", "Skew minus maxSkew, for each workload's worst constraint.", "max", someWorkloads.of("spread:constraint_excess")),
+			}},
+			{8, []panel{
+				descheduled(),
+				eachActive("PDB headroom", "Disruptions that each workload's tightest budget allows.", "min", someWorkloads.of("spread:pdb_disruptions_allowed")),
+				unboundPods(),
+			}},
+			{8, []panel{
+				someWorkloads.evictionsByCause(),
+				graph("Evictions by zone", "The zone that evicted pods left, in the whole cluster. A rebalance takes from the full zones; a drain empties one.", perMinute,
+					query{"{{zone}}", `60 * sum by (zone) (` + wholeCluster.of("spread:zone_evictions:rate5m") + `)`}).with(zoneHues...),
+				note("How to read this page", "The four shapes that a rebalance takes.", howToRead),
+			}},
+		},
+	}
 }
 
 // active keeps a large fleet readable. It is judged once for the whole range, so lines do not come and go.

@@ -4,23 +4,19 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
-// Resilience renders the dashboard that says what the loss of a zone would do.
-func Resilience() ([]byte, error) {
-	return finish(resilienceBoard, "namespace")
-}
-
-func resilienceBoard() ([]byte, error) {
-	return render(resilienceUID, "Resilience", teamVariables(), alertsInView,
-		row{4, resilienceFigures()},
-		row{7, []panel{zoneLosses(), stoppedOverTime()}},
-		row{9, []panel{wouldStop(), wouldNotRecover()}},
-		row{8, []panel{
+// resilienceBoard says what the loss of a zone would do.
+func resilienceBoard() board {
+	return board{resilienceUID, "Resilience", teamVariables(), alertsInView, []row{
+		{4, resilienceFigures()},
+		{7, []panel{zoneLosses(), stoppedOverTime()}},
+		{9, []panel{wouldStop(), wouldNotRecover()}},
+		{8, []panel{
 			missing("Missing CPU", "Cores requested by", "short", "spread:forecast_missing_cpu_cores"),
 			missing("Missing memory", "Memory requested by", "bytes", "spread:forecast_missing_memory_bytes"),
 			missing("Missing nodes", "Nodes of the pool's usual size that would hold", count, "spread:forecast_missing_nodes"),
 		}},
-		row{8, []panel{leastResilient(), notKnown()}},
-	)
+		{8, []panel{leastResilient(), notKnown()}},
+	}}
 }
 
 var (

@@ -2,29 +2,28 @@ package dashboards
 
 import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
-// Workload renders the dashboard that says why one workload has drifted.
-func Workload() ([]byte, error) {
-	return finish(workloadBoard, "namespace")
-}
-
-func workloadBoard() ([]byte, error) {
-	return render(workloadUID, "Workload",
+// workloadBoard says why one workload has drifted.
+func workloadBoard() board {
+	return board{
+		workloadUID, "Workload",
 		variables(
 			oneOf(namespaceLabel, "Namespace", wholeCluster.of("spread:workload_info")),
 			oneOf("workload", "Workload", wholeCluster.of("spread:workload_info", `<namespace>="$namespace"`)),
 			oneOf("workload_type", "Type", wholeCluster.of("spread:workload_info", `<namespace>="$namespace"`, `workload="$workload"`)),
 		),
 		oneWorkload.firingAlerts(),
-		row{4, workloadFigures()},
-		row{8, placement()},
-		row{8, constraints()},
-		row{8, []panel{podStates(), budgetHeadroom(), oneWorkload.evictionsByCause()}},
-		row{6, []panel{
-			alertsTable("Its firing alerts, before Alertmanager inhibits any.", oneWorkload.firingAlerts()),
-			table("Findings", "Faults in how it is placed or protected. docs/metrics.md gives the meaning and the fix of each.", []string{"finding"},
-				column{expr: oneWorkload.of("spread:workload_finding")}),
-		}},
-	)
+		[]row{
+			{4, workloadFigures()},
+			{8, placement()},
+			{8, constraints()},
+			{8, []panel{podStates(), budgetHeadroom(), oneWorkload.evictionsByCause()}},
+			{6, []panel{
+				alertsTable("Its firing alerts, before Alertmanager inhibits any.", oneWorkload.firingAlerts()),
+				table("Findings", "Faults in how it is placed or protected. docs/metrics.md gives the meaning and the fix of each.", []string{"finding"},
+					column{expr: oneWorkload.of("spread:workload_finding")}),
+			}},
+		},
+	}
 }
 
 func workloadFigures() []panel {

@@ -20,7 +20,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
-// Config is every setting of the pack. docs/alerts.md describes each.
+// Config is every setting of the pack, from Default or Load. docs/alerts.md describes each.
 type Config struct {
 	Selector         string         `yaml:"selector"`
 	RunbookURL       string         `yaml:"runbookURL"`
@@ -39,7 +39,7 @@ type Config struct {
 	MaxRulesPerGroup int `yaml:"maxRulesPerGroup"`
 	// LagTolerant is for an evaluator whose rules may read the previous result of another.
 	LagTolerant bool `yaml:"lagTolerant"`
-	// WorkloadNamespaceLabel is namespace or exported_namespace. Empty means namespace.
+	// WorkloadNamespaceLabel is namespace or exported_namespace.
 	WorkloadNamespaceLabel string                 `yaml:"workloadNamespaceLabel"`
 	Alerts                 map[string]AlertConfig `yaml:"alerts"`
 	PrometheusRule         Metadata               `yaml:"prometheusRule"`
@@ -100,6 +100,7 @@ func Load(settings []byte) (Config, error) {
 	if err := decoder.Decode(&c); err != nil && !errors.Is(err, io.EOF) {
 		return Config{}, err
 	}
+	c.WorkloadNamespaceLabel = cmp.Or(c.WorkloadNamespaceLabel, ownNamespaceLabel)
 	return c, c.validate()
 }
 
@@ -116,10 +117,6 @@ func (c Config) alert(a alert) AlertConfig {
 		set.Severity = a.Severity
 	}
 	return set
-}
-
-func (c Config) namespaceLabel() string {
-	return cmp.Or(c.WorkloadNamespaceLabel, ownNamespaceLabel)
 }
 
 // withAddresses readies the addresses for a path to follow, and points the runbooks at the exporter if they have no other home.
@@ -170,7 +167,7 @@ func (c Config) validate() error {
 	require(c.ShardMemory > *c.alert(exporterDown).For, "shardMemory: want longer than %s waits; got %s", exporterDown.Name, c.ShardMemory)
 	require(c.MinExcessPercent >= 0 && c.MinExcessPercent <= 100, "minExcessPercent: want 0 to 100; got %v", c.MinExcessPercent)
 	require(c.MaxRulesPerGroup >= 0, "maxRulesPerGroup: want 0 or more; got %d", c.MaxRulesPerGroup)
-	require(c.namespaceLabel() == ownNamespaceLabel || c.namespaceLabel() == exportedNamespaceLabel,
+	require(c.WorkloadNamespaceLabel == ownNamespaceLabel || c.WorkloadNamespaceLabel == exportedNamespaceLabel,
 		"workloadNamespaceLabel: want %s or %s; got %q", ownNamespaceLabel, exportedNamespaceLabel, c.WorkloadNamespaceLabel)
 	// A hold that ends before its gap has reached every rule holds nothing.
 	require(!c.toleratesLag() || c.OutageHold > c.settleTime(),

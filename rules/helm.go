@@ -70,8 +70,5 @@ func HelmTemplate() ([]byte, error) {
 		}
 		return fmt.Sprintf("{{- if .%s }}\n%s{{- end }}\n", setting, text)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return []byte(helmPreamble + spec), nil
+	return []byte(helmPreamble + spec), err
 }

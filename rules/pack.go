@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,7 +108,7 @@ type group struct {
 // groups lays out the pack. Alerts share a group with the records that they
 // read, so that they never see one record of this evaluation beside another of the last.
 func groups() []group {
-	main := recordingRules(mainRecords()...)
+	main := recordingRules(mainRecords...)
 	for _, a := range alerts {
 		if a.Condition != "" {
 			main = append(main, rule{
@@ -122,7 +123,7 @@ func groups() []group {
 	}
 	return []group{
 		{"spread", "<interval>", inEveryForm(main)},
-		{"spread-slow", "<slowInterval>", inEveryForm(recordingRules(slowRecords()...))},
+		{"spread-slow", "<slowInterval>", inEveryForm(recordingRules(slowRecords...))},
 	}
 }
 
@@ -134,14 +135,10 @@ func inEveryForm(rules []rule) []rule {
 	return forms
 }
 
-func mainRecords() []record {
-	return slices.Concat(healthRecords, mergedRecords, outageRecords, derivedRecords, evictionRecords, forecastRecords)
-}
+var mainRecords = slices.Concat(healthRecords, mergedRecords, outageRecords, derivedRecords, evictionRecords, forecastRecords)
 
 // slowRecords read long ranges, so they run less often.
-func slowRecords() []record {
-	return slices.Concat(historyRecords, survivalRecords)
-}
+var slowRecords = slices.Concat(historyRecords, survivalRecords)
 
 func recordingRules(records ...record) []rule {
 	var rules []rule
@@ -152,10 +149,6 @@ func recordingRules(records ...record) []rule {
 }
 
 func (a alert) rule() rule {
-	expr := a.Expr
-	if expr == "" {
-		expr = routed(a.Name)
-	}
 	description, links := a.Description, fleetLinks
 	switch {
 	case a.Condition != "":
@@ -165,7 +158,7 @@ func (a alert) rule() rule {
 	}
 	return rule{
 		Alert:  a.Name,
-		Expr:   promQL(expr),
+		Expr:   promQL(cmp.Or(a.Expr, routed(a.Name))),
 		For:    "<" + a.Name + ".for>",
 		Labels: map[string]yaml.Marshaler{"severity": plain("<" + a.Name + ".severity>")},
 		Annotations: map[string]block{

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	_ "embed"
 	"slices"
-	"strings"
 	"text/template"
 
 	"github.com/prometheus/common/model"
@@ -18,7 +17,6 @@ var referenceTemplate string
 // Reference renders the page that lists the alerts, their runbooks, the records and the settings.
 func Reference() ([]byte, error) {
 	page, err := template.New("reference").Funcs(template.FuncMap{
-		"lower":    strings.ToLower,
 		"duration": func(a alert) model.Duration { return model.Duration(a.For) },
 	}).Parse(referenceTemplate)
 	if err != nil {
@@ -27,7 +25,7 @@ func Reference() ([]byte, error) {
 	conditions := record{Name: conditionRecord, Doc: "The condition of each alert about a workload, named by the `alert` label."}
 	runbooks := record{Name: runbookRecord,
 		Doc: "1 for each alert that fires, with its `runbook_url` as a label for the dashboards."}
-	records := slices.Concat(mainRecords(), []record{conditions, routedConditions, runbooks}, slowRecords())
+	records := slices.Concat(mainRecords, []record{conditions, routedConditions, runbooks}, slowRecords)
 	var out bytes.Buffer
 	err = page.Execute(&out, struct {
 		Alerts   []alert

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,12 +51,9 @@ func chartRules() ([]byte, error) {
 }
 
 func chartRuleDefaults() ([]byte, error) {
-	var document yaml.Node
-	if err := document.Encode(rules.Default()); err != nil {
-		return nil, err
-	}
+	text, err := yaml.Marshal(rules.Default())
 	var settings map[string]yaml.Node
-	if err := document.Decode(&settings); err != nil {
+	if err := errors.Join(err, yaml.Unmarshal(text, &settings)); err != nil {
 		return nil, err
 	}
 	// The chart has values of its own for these.

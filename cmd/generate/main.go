@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,12 +26,8 @@ type output struct {
 
 func repositoryOutputs() []output {
 	config := rules.Default()
-	pages := []output{
-		{"docs/alerts.md", rules.Reference},
-		{"docs/metrics.md", metricsReference},
-		{"docs/exporter.md", exporterReference},
-	}
-	return slices.Concat(ruleOutputs("rules", config), dashboardOutputs("dashboards", config.WorkloadNamespaceLabel), chartOutputs(), pages)
+	docs := []output{{"docs/alerts.md", rules.Reference}, page("metrics.md"), page("exporter.md")}
+	return slices.Concat(ruleOutputs("rules", config), dashboardOutputs("dashboards", config.WorkloadNamespaceLabel), chartOutputs(), docs)
 }
 
 func dashboardOutputs(dir, namespaceLabel string) []output {
@@ -103,7 +98,7 @@ func chooseOutputs(settings, out string) ([]output, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settings, err)
 	}
-	boards := dashboardOutputs(filepath.Join(out, "dashboards"), cmp.Or(config.WorkloadNamespaceLabel, "namespace"))
+	boards := dashboardOutputs(filepath.Join(out, "dashboards"), config.WorkloadNamespaceLabel)
 	return append(ruleOutputs(out, config), boards...), nil
 }
 
