@@ -93,8 +93,7 @@ func openDemo(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog.Lo
 		const notice = "This is a replay of a recorded zone incident, not a live cluster."
 		if f.Once {
 			logger.Info(notice)
-			for replay.Advance() {
-			}
+			replay.Show(len(replay.Steps()) - 1)
 			return nil
 		}
 		fmt.Printf("%s\nOpen http://%s/ to watch it. Ctrl-C stops it.\n", notice, (*f.Web.WebListenAddresses)[0])
@@ -102,8 +101,7 @@ func openDemo(f *exporterflags.Flags, tracker *eviction.Tracker, logger *slog.Lo
 		return nil
 	}
 	origin := func() web.Origin {
-		steps, _ := replay.Steps()
-		at := replay.Position()
+		steps, at := replay.Steps(), replay.Position()
 		origin := web.Origin{Step: at.Step, Featured: steps[at.Step].Featured, Paused: at.Paused, RestartIn: at.RestartIn}
 		for _, step := range steps {
 			origin.Steps = append(origin.Steps, web.Step{Title: step.Title, Caption: step.Caption})

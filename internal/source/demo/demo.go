@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 )
@@ -23,7 +24,7 @@ import (
 //go:embed incident.json.gz
 var incident []byte
 
-// Step is one stage of the recording.
+// Step is one part of the recording.
 type Step struct {
 	Title   string `json:"title"`
 	Caption string `json:"caption"`
@@ -43,16 +44,10 @@ type Change struct {
 	converted model.Object
 }
 
-// Counter is the eviction tracker, which starts afresh with each showing.
-type Counter interface {
-	model.Observer
-	Reset()
-}
-
 // Replay is a cluster that acts out the recording. It is safe for concurrent use.
 type Replay struct {
 	steps   []Step
-	counter Counter
+	tracker *eviction.Tracker
 
 	mu       sync.Mutex
 	current  map[types.UID]model.Object
@@ -65,9 +60,9 @@ type Replay struct {
 	paused   bool
 }
 
-// New returns a Replay that stands at the healthy cluster.
-func New(counter Counter) (*Replay, error) {
-	r := &Replay{counter: counter}
+// New returns a Replay that stands at the healthy cluster. It resets the tracker at each showing.
+func New(tracker *eviction.Tracker) (*Replay, error) {
+	r := &Replay{tracker: tracker}
 	text, err := gzip.NewReader(bytes.NewReader(incident))
 	if err == nil {
 		err = json.NewDecoder(text).Decode(&r.steps)
@@ -109,7 +104,7 @@ func (*Replay) Watches() []model.Watch {
 }
 
 func (r *Replay) rewind() {
-	r.counter.Reset()
+	r.tracker.Reset()
 	r.current, r.store = map[types.UID]model.Object{}, model.NewStore()
 	r.begin(0)
 	r.finishStep()
@@ -120,11 +115,11 @@ func (r *Replay) begin(step int) {
 }
 
 func (r *Replay) finishStep() {
-	r.play(len(r.unplayed))
+	r.apply(len(r.unplayed))
 }
 
-// play applies the step's next changes.
-func (r *Replay) play(changes int) {
+// apply takes the step's next changes.
+func (r *Replay) apply(changes int) {
 	for _, change := range r.unplayed[:changes] {
 		before, after := r.current[change.UID], change.converted
 		if event, ok := after.(*model.Event); ok {
@@ -136,7 +131,7 @@ func (r *Replay) play(changes int) {
 		}
 		r.current[change.UID] = after
 		r.store.Replace(before, after)
-		r.counter.Observe(before, after)
+		r.tracker.Observe(before, after)
 		r.revision++
 	}
 	r.unplayed = r.unplayed[changes:]

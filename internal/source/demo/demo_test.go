@@ -69,7 +69,7 @@ func TestTheOutageBearsOutTheForecast(t *testing.T) {
 
 func TestTheRebalanceMendsTheDrift(t *testing.T) {
 	replay, tracker := start(t)
-	steps, _ := replay.Steps()
+	steps := replay.Steps()
 	if web := workloadsAt(replay, zoneBack)["web"]; web.Cause() != catalog.SkewMovable || web.MinMoves() != 166 {
 		t.Errorf("with the zone back, web has %+v", web.Constraints[0].Figures)
 	}

@@ -3,6 +3,8 @@ package demo
 import (
 	"context"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -21,9 +23,9 @@ type Position struct {
 	RestartIn time.Duration
 }
 
-// Steps returns the recording's steps and the index of the current one.
-func (r *Replay) Steps() ([]Step, int) {
-	return r.steps, r.Position().Step
+// Steps returns the recording's steps.
+func (r *Replay) Steps() []Step {
+	return r.steps
 }
 
 // Position says where the replay stands.
@@ -41,17 +43,6 @@ func (r *Replay) atLastStep() bool {
 	return r.step == len(r.steps)-1
 }
 
-// Advance plays the next step at once, and returns false if there is none.
-func (r *Replay) Advance() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.atLastStep() {
-		return false
-	}
-	r.skipTo(r.step + 1)
-	return true
-}
-
 // Show pauses at the end of a step, and returns false if there is no such step.
 func (r *Replay) Show(step int) bool {
 	if step < 0 || step >= len(r.steps) {
@@ -59,12 +50,6 @@ func (r *Replay) Show(step int) bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.skipTo(step)
-	r.paused = true
-	return true
-}
-
-func (r *Replay) skipTo(step int) {
 	if step < r.step {
 		r.rewind()
 	}
@@ -73,6 +58,8 @@ func (r *Replay) skipTo(step int) {
 		r.begin(r.step + 1)
 		r.finishStep()
 	}
+	r.paused = true
+	return true
 }
 
 // SetPaused stops Run where it is, or lets it go on.
@@ -84,14 +71,7 @@ func (r *Replay) SetPaused(paused bool) {
 
 // Run plays the recording over and over at a pace for people, until ctx ends.
 func (r *Replay) Run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(frame):
-			r.playFrame()
-		}
-	}
+	wait.Until(r.playFrame, frame, ctx.Done())
 }
 
 func (r *Replay) playFrame() {
@@ -105,7 +85,7 @@ func (r *Replay) playFrame() {
 	case r.paused:
 	case len(r.unplayed) > 0:
 		perFrame := 1 + len(r.steps[r.step].Changes)/int(playTime/frame)
-		r.play(min(perFrame, len(r.unplayed)))
+		r.apply(min(perFrame, len(r.unplayed)))
 	case r.held+frame < hold:
 		r.held += frame
 	case r.atLastStep():
