@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
@@ -84,11 +84,11 @@ func gather(c *ct.Cluster, forecasts bool) lab.Samples {
 	if err != nil {
 		panic(err)
 	}
-	byName := func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) }
-	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.SortedFunc(maps.Values(families), byName)...)
+	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.Collect(maps.Values(families))...)
 	if err != nil {
 		panic(err)
 	}
+	sort.Sort(samples)
 	return lab.Samples(samples)
 }
 
