@@ -41,7 +41,7 @@ func (e *Evaluator) Remedies(outcome *forecast.Outcome, chosen []*forecast.Workl
 	}
 	for {
 		chosen = slices.DeleteFunc(slices.Clone(chosen), func(w *forecast.Workload) bool {
-			return len(untried[w]) == 0 || remedies[w].Result != nil && moved(remedies[w].Played) >= w.Ready && remedies[w].Played.Held == 0
+			return len(untried[w]) == 0 || remedies[w].Result != nil && hindered(remedies[w].Played) == 0
 		})
 		if len(chosen) == 0 {
 			return remedies
@@ -82,16 +82,18 @@ func (best *Remedy) consider(result *Result, obstacle catalog.Obstacle, scenario
 	}
 }
 
-// moved counts the pods that end ready, and not on a node that was to be drained.
-func moved(w *forecast.Workload) int {
-	return max(w.ReadyAfter-w.Held, 0)
+// hindered counts the pods that do not come back, or cannot leave a drained node.
+func hindered(w *forecast.Workload) int {
+	return max(w.Ready-w.ReadyAfter, 0) + w.Held
+}
+
+func hinderedAtWorst(w *forecast.Workload) int {
+	return max(w.Ready-w.ReadyAtWorst, 0) + w.HeldAtWorst
 }
 
 // beats asks for a gain in the worst order too, so that the luck of a race is not taken for a fix.
 func beats(w, other *forecast.Workload) bool {
-	gains := moved(w) > moved(other) && w.ReadyAtWorst-w.HeldAtWorst > other.ReadyAtWorst-other.HeldAtWorst
-	frees := w.HeldAtWorst < other.Held && w.ReadyAtWorst >= other.ReadyAfter
-	return w.Certainty != catalog.Unknown && (gains || frees)
+	return w.Certainty != catalog.Unknown && hindered(w) < hindered(other) && hinderedAtWorst(w) < hinderedAtWorst(other)
 }
 
 // propose lists the edits that bear on the workload's obstacles, the mildest first.
