@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -61,7 +61,7 @@ earlier, was interrupted, or its watch had a gap.`,
 			}
 		}
 		if flags.Changed("policy") {
-			policy, err := readFile("policy", *policyPath, plan.ReadPolicy)
+			policy, err := readFile("policy", *policyPath, descheduler.ReadPolicy)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 )
@@ -27,8 +28,8 @@ func newNextEviction(source *source) *cobra.Command {
 		Use: "next-eviction WORKLOAD...", Short: "Tell the script of plan -o steps what it may do next",
 		Hidden: true, Args: cobra.MinimumNArgs(1),
 	}
-	var options plan.Options
-	var progress plan.Progress
+	var options rebalance.Options
+	var progress rebalance.Progress
 	flags := cmd.Flags()
 	flags.StringVar(&progress.TopologyKey, "topology-key", "", "The key of the constraint to mend")
 	flags.StringVar(&progress.Counted, "counted", "", "The selector of that constraint")
@@ -46,8 +47,9 @@ func newNextEviction(source *source) *cobra.Command {
 			if len(parts) != 3 {
 				return fmt.Errorf("--pod: %q is not NAME,NODE,UID", pod)
 			}
-			progress.Pods = append(progress.Pods, plan.PlannedPod{Name: parts[0], Node: parts[1], UID: parts[2]})
+			progress.Pods = append(progress.Pods, rebalance.PlannedPod{Name: parts[0], Node: parts[1], UID: parts[2]})
 		}
+		progress.Workloads = len(names)
 		v, _, err := source.openForPlan(cmd.Context(), names)
 		if err != nil {
 			return err
@@ -58,8 +60,8 @@ func newNextEviction(source *source) *cobra.Command {
 			if unread := slices.Concat(broken, denied); len(unread) > 0 {
 				return fmt.Errorf("cannot read the %s, so cannot tell whether an eviction is safe", strings.Join(unread, " or the "))
 			}
-			answer := plan.Next(v.look(), options, progress)
-			if waiting := answer.Action == plan.Wait || answer.Action == plan.Await; !waiting || time.Since(start) > longestWait {
+			answer := rebalance.Next(plan.Input(v.look()), options, progress)
+			if waiting := answer.Action == rebalance.Wait || answer.Action == rebalance.Await; !waiting || time.Since(start) > longestWait {
 				return write(terminal.Safe(strings.TrimSpace(string(answer.Action)+" "+answer.Detail)) + "\n")
 			}
 		}

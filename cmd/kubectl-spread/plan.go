@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
@@ -36,16 +38,16 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 	}
 	var options plan.Options
 	out, flags := addOutput(cmd, manifestFormats...), cmd.Flags()
-	flags.IntVar(&options.CapPercent, "cap-percent", plan.MaxCapPercent, "Share of a namespace's pods that one pass may evict, from 10 to 20")
+	flags.IntVar(&options.CapPercent, "cap-percent", descheduler.MaxCapPercent, "Share of a namespace's pods that one pass may evict, from 10 to 20")
 	flags.BoolVar(&options.EvictLocalStorage, "evict-local-storage", false, "Let the steps and the policy evict pods with emptyDir or hostPath volumes")
 	policyPath := flags.String("policy", "", "Review this policy, its ConfigMap or the Helm values that hold it; - is standard input")
 	offline := flags.Bool("offline", false, "With --policy, review its text and read no cluster")
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
-		var policy *plan.Policy
+		var policy *descheduler.Policy
 		switch reviewing := flags.Changed("policy"); {
-		case options.CapPercent < plan.MinCapPercent || options.CapPercent > plan.MaxCapPercent:
-			return fmt.Errorf("--cap-percent must be from %d to %d", plan.MinCapPercent, plan.MaxCapPercent)
+		case options.CapPercent < descheduler.MinCapPercent || options.CapPercent > descheduler.MaxCapPercent:
+			return fmt.Errorf("--cap-percent must be from %d to %d", descheduler.MinCapPercent, descheduler.MaxCapPercent)
 		case *offline && !reviewing:
 			return errors.New("--offline needs --policy")
 		case reviewing && slices.Contains(manifestFormats, out.format):
@@ -53,7 +55,7 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 		case *policyPath == "-" && source.readsStdin():
 			return errors.New("only one of --policy and -f can be standard input")
 		case reviewing:
-			if policy, err = readFile("policy", *policyPath, plan.ReadPolicy); err != nil {
+			if policy, err = readFile("policy", *policyPath, descheduler.ReadPolicy); err != nil {
 				return err
 			}
 		}
@@ -66,11 +68,15 @@ With --policy it reviews an existing policy by the same rules, and exits 1 if it
 			}
 		}
 		if policy == nil {
-			options.Flags = verdictFlags(flags)
+			options.Flags, options.NoLastingFixes = verdictFlags(flags), slices.Contains(manifestFormats, out.format)
 			return printPlan(plan.New(selection, options), out)
 		}
-		review := policy.Review(selection, options)
-		if err := out.print(review, review.Text); err != nil || len(review.Problems) == 0 {
+		var cluster *rebalance.Input
+		if selection != nil {
+			cluster = new(plan.Input(selection))
+		}
+		review := policy.Review(cluster, options.Options)
+		if err := out.print(review, func(style report.Style) string { return plan.ReviewText(review, style) }); err != nil || len(review.Problems) == 0 {
 			return err
 		}
 		return exitFailed
@@ -117,7 +123,9 @@ func (s *source) selectForPlan(ctx context.Context, names []string) (selection *
 }
 
 func printPlan(p *plan.Plan, out *output) error {
-	manifest := map[string]func() (string, error){"steps": p.Steps, "pdbs": p.Budgets, "policy": p.Policy, "values": p.Values}[out.format]
+	manifest := map[string]func() (string, error){
+		"steps": p.Steps, "pdbs": p.Budgets, "policy": p.Descheduler.Policy, "values": p.Descheduler.Values,
+	}[out.format]
 	if manifest == nil {
 		return out.print(p, p.Text)
 	}
@@ -134,7 +142,7 @@ func printPlan(p *plan.Plan, out *output) error {
 	case out.format == "steps" && !p.HasSteps():
 		notef("No workload can be moved by hand, so this script does nothing. Run plan without -o for the reasons.")
 		return exitFailed
-	case (out.format == "policy" || out.format == "values") && p.Empty():
+	case (out.format == "policy" || out.format == "values") && p.Descheduler.Empty():
 		notef("No workload is ready to rebalance, so this policy evicts nothing. Run plan without -o for the reasons.")
 		return exitFailed
 	}

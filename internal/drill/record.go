@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 )
 
 const (
@@ -59,7 +59,7 @@ type Record struct {
 	Floor  int    `json:"floor"`
 	Passes []Pass `json:"passes"`
 	// Caps is nil when the descheduler's policy was not given.
-	Caps *plan.Caps `json:"caps"`
+	Caps *descheduler.Caps `json:"caps"`
 	// PeakPending is by phase, and so includes pods that are starting. PeakUnscheduled have no node.
 	PeakPending     int `json:"peakPending"`
 	PeakUnscheduled int `json:"peakUnscheduled"`

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -27,7 +27,7 @@ type Options struct {
 	Settle time.Duration
 	// PassGap is the pause between evictions that parts two passes.
 	PassGap time.Duration
-	Caps    *plan.Caps
+	Caps    *descheduler.Caps
 	// Now is the clock; time.Now by default.
 	Now func() time.Time
 }

@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -123,7 +123,7 @@ func equal[V any](t *testing.T, what string, got, want V) {
 }
 
 func TestADrillOfSeveralHours(t *testing.T) {
-	s := newStage(t, drill.Options{Caps: &plan.Caps{PerNamespace: new(3), PerNode: new(2)}})
+	s := newStage(t, drill.Options{Caps: &descheduler.Caps{PerNamespace: new(3), PerNode: new(2)}})
 	equal(t, "over before any loss", s.after(time.Hour), false)
 	s.loseAndRestore()
 

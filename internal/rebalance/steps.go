@@ -2,36 +2,40 @@ package rebalance
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
-	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
+
+// ByHand is what the steps do for a workload.
+type ByHand struct {
+	// Evictions are shared by the workloads that share its constraint.
+	Evictions int `json:"evictions"`
+	// Steered says that it needs a temporary taint.
+	Steered bool `json:"steered"`
+	// From and To are its pods by domain, as in 12/9/9.
+	From string `json:"from"`
+	To   string `json:"to"`
+}
 
 // Steps are evictions, one at a time, that mend a group's gravest constraint in min moves.
 type Steps struct {
-	Group      Group
-	Constraint *spread.Standing
-	Stages     []Stage
+	Group  Group
+	Stages []Stage
 	// Steered says that replacements land right only while the domains that want none are tainted.
 	Steered bool
 	// From and To spell the counts, as in 12/9/9.
 	From, To string
 	// Replicas and Ready are summed over the group.
 	Replicas, Ready int
-}
-
-// Stage is evictions whose replacements may land anywhere within the quotas.
-type Stage struct {
-	Evict []*model.Pod
-	// Quotas says how many more pods each domain may take. One that is not listed may take Default.
-	Quotas  map[string]int
-	Default int
 }
 
 // Unwanted selects the nodes that the first eviction needs tainted. It is empty if there are none.
@@ -46,212 +50,139 @@ func (s *Steps) Unwanted() string {
 		return ""
 	}
 	slices.Sort(full)
-	return s.Constraint.TopologyKey + " in (" + strings.Join(full, ",") + ")"
+	return s.Group.Gravest().TopologyKey + " in (" + strings.Join(full, ",") + ")"
 }
 
-// Evictions counts them over all stages.
-func (s *Steps) Evictions() int {
-	total := 0
+// Pods are those to evict, in order.
+func (s *Steps) Pods() (pods []*model.Pod) {
 	for _, stage := range s.Stages {
-		total += len(stage.Evict)
+		pods = append(pods, stage.Evict...)
 	}
-	return total
+	return pods
 }
 
-// Evicts says whether some pod of the workload is among those that go.
-func (s *Steps) Evicts(w *spread.Workload) bool {
-	own := map[*model.Template]bool{}
-	for _, pod := range w.Pods {
-		own[pod.Template] = true
-	}
-	return slices.ContainsFunc(s.Stages, func(stage Stage) bool {
-		return slices.ContainsFunc(stage.Evict, func(pod *model.Pod) bool { return own[pod.Template] })
+// validNames says whether the pods have names that an API server would accept. A dump can hold any.
+func (s *Steps) validNames() bool {
+	return !slices.ContainsFunc(s.Pods(), func(pod *model.Pod) bool {
+		return len(validation.IsDNS1123Label(pod.Namespace()))+
+			len(validation.IsDNS1123Subdomain(pod.Name))+len(validation.IsDNS1123Subdomain(pod.Node)) > 0
 	})
 }
 
-// Failure is why no steps mend a group.
-type Failure struct {
-	// Refusal is the scheduler's for the domains that want a pod. It is zero if they could take one.
-	Refusal placement.Refusal
-	// TooFewEvictable says that the pods which would have to go may not be evicted.
-	TooFewEvictable bool
-	// Wanted are those domains, if they can be listed. Of Needed pods, Placed got there.
-	Wanted         []string
-	Needed, Placed int
-	// Pod is the one that did not.
-	Pod *model.Pod
-}
-
-// ByHand finds the steps for a group. It steers only if it must, or the group asks for it.
-func (p *Player) ByHand(g Group) (*Steps, *Failure) {
-	t := p.newTrial(g)
-	c := t.tallies[0]
-	steps := &Steps{Group: g, Constraint: c.Standing, From: c.layout(), Steered: g.Steer}
-	for _, w := range g.Workloads {
-		steps.Replicas += w.Replicas
-		steps.Ready += w.Ready
-	}
-	if steps.Stages = t.stages(c); steps.Stages == nil {
-		return nil, &Failure{TooFewEvictable: true}
-	}
-	failure := t.rehearse(steps)
-	if failure != nil && !steps.Steered {
-		steps.Steered = true
-		failure = t.rehearse(steps)
-	}
-	if failure != nil {
-		return nil, failure
-	}
-	steps.To = c.layout()
-	return steps, nil
-}
-
-// stages first lifts every domain to the floor, and then takes from those still too far above it.
-// It returns nil if a pod that must go may not.
-func (t *trial) stages(c *tally) []Stage {
-	filled := c.byUsableDomain()
-	sources, floor := level(filled, c.usable.Count(), c.MaxSkew)
-	victims := make([]*model.Pod, len(sources))
-	left := maps.Clone(filled)
-	for i, domain := range sources {
-		pod := t.mostCrowded(left[domain])
-		if pod == nil {
-			return nil
-		}
-		victims[i] = pod.Pod
-		left[domain] = slices.DeleteFunc(slices.Clone(left[domain]), func(other *placement.Pod) bool { return other == pod })
-	}
-	lift, trim := Stage{Quotas: map[string]int{}}, Stage{Quotas: map[string]int{}}
-	listed := c.usable
-	if c.Domains == nil {
-		lift.Default, trim.Default, listed = floor, c.MaxSkew, t.Nodes.None()
-		listed.Add(slices.Collect(maps.Keys(filled))...)
-	}
-	shortfall := lift.Default * (c.usable.Count() - listed.Count())
-	for domain := range listed.All() {
-		name, pods := c.topology.Name(domain), len(filled[domain])
-		lift.Quotas[name], trim.Quotas[name] = max(floor-pods, 0), max(floor+c.MaxSkew-max(pods, floor), 0)
-		shortfall += lift.Quotas[name]
-	}
-	lift.Evict, trim.Evict = victims[:shortfall], victims[shortfall:]
-	return slices.DeleteFunc([]Stage{lift, trim}, func(stage Stage) bool { return len(stage.Evict) == 0 })
-}
-
-// level moves pods from the fullest domain to the emptiest, which takes the fewest moves.
-// It returns the domain that each leaves, and the smallest count at the end.
-func level(filled map[int][]*placement.Pod, domains, maxSkew int) (sources []int, floor int) {
-	numbers := slices.Sorted(maps.Keys(filled))
-	counts := make([]int, len(numbers))
-	for i, domain := range numbers {
-		counts[i] = len(filled[domain])
-	}
-	for len(counts) > 0 {
-		// An empty domain joins the list only when a pod is to go there.
-		if floor = slices.Min(counts); floor > 0 && len(counts) < domains {
-			counts, floor = append(counts, 0), 0
-		}
-		fullest := slices.Index(counts, slices.Max(counts))
-		if counts[fullest]-floor <= maxSkew {
-			break
-		}
-		counts[slices.Index(counts, floor)]++
-		counts[fullest]--
-		sources = append(sources, numbers[fullest])
-	}
-	return sources, floor
-}
-
-// mostCrowded picks an evictable pod of the controller that has most of the pods, from the node that has most,
-// so that workloads and nodes even out too.
-func (t *trial) mostCrowded(pods []*placement.Pod) (chosen *placement.Pod) {
-	onNode, ofController := map[int]int{}, map[model.Reference]int{}
-	for _, pod := range pods {
-		onNode[pod.At()]++
-		ofController[pod.Template.Controller]++
-	}
-	byCrowding := func(a, b *placement.Pod) int {
-		return cmp.Or(ofController[a.Template.Controller]-ofController[b.Template.Controller], onNode[a.At()]-onNode[b.At()])
-	}
-	for _, pod := range pods {
-		if t.evictable[pod] && (chosen == nil || byCrowding(pod, chosen) > 0) {
-			chosen = pod
-		}
-	}
-	return chosen
-}
-
-// rehearse plays the steps several times, and keeps the last play if all succeed.
-func (t *trial) rehearse(steps *Steps) *Failure {
-	for play := range t.plays {
-		t.start(play)
-		failure := t.follow(steps)
-		landed := map[*placement.Pod]int{}
-		for pod := range t.evictable {
-			landed[pod] = pod.At()
-		}
-		// The taints go with the fork, so the moves are made again without them.
-		t.Revert()
-		if failure != nil {
-			return failure
-		}
-		if play == t.plays-1 {
-			t.moveAll(landed)
-		}
-	}
-	return nil
-}
-
-func (t *trial) moveAll(nodes map[*placement.Pod]int) {
-	byID := func(a, b *placement.Pod) int { return int(a.ID - b.ID) }
-	for _, pod := range slices.SortedFunc(maps.Keys(nodes), byID) {
-		if pod.At() != nodes[pod] {
-			t.Bind(pod, nodes[pod])
-		}
-	}
-}
-
-var steering = corev1.Taint{Key: taintPrefix, Effect: corev1.TaintEffectPreferNoSchedule}
-
-// follow does what the script does.
-func (t *trial) follow(steps *Steps) *Failure {
-	placed, fullestBefore := 0, t.tallies[0].fullest()
-	for _, stage := range steps.Stages {
-		q := newQuotas(t.tallies[0], stage)
-		for _, victim := range stage.Evict {
-			var refusal placement.Refusal
-			landed := t.evict([]*placement.Pod{t.Find(victim)}, func(pod *placement.Pod) (node int) {
-				node, refusal = t.land(pod, q, steps.Steered)
-				return node
-			})
-			if !landed {
-				return q.failure(victim, refusal, steps.Evictions(), placed)
+// findSteps finds the evictions by hand, for one group after another.
+func (p *Planner) findSteps(candidates []*Workload) (found []*Steps) {
+	for _, group := range Groups(candidates, func(w *Workload) bool { return len(p.againstEviction(w)) == 0 }) {
+		t := p.NewTrial(group)
+		steps := t.newSteps(group, p.evictableByHand)
+		worked, noRoom := t.rehearse(steps)
+		evicted := map[*model.Pod]bool{}
+		if worked && steps.validNames() {
+			found = append(found, steps)
+			for _, pod := range steps.Pods() {
+				evicted[pod] = true
 			}
-			q.take(t.Find(victim))
+		}
+		for _, w := range group {
+			w.NoRoom = noRoom
+			if slices.ContainsFunc(w.Subject.Pods, func(pod *model.Pod) bool { return evicted[pod] }) {
+				w.ByHand = &ByHand{len(evicted), steps.Steered, steps.From, steps.To}
+			}
+		}
+	}
+	return found
+}
+
+func (p *Planner) evictableByHand(pod *model.Pod) bool {
+	return pod.Ready && len(pod.Claims) == 0 && (!pod.Detail.LocalStorage || p.Options.EvictLocalStorage)
+}
+
+func (t *Trial) newSteps(g Group, evictable func(*model.Pod) bool) *Steps {
+	steps := &Steps{Group: g, From: t.Layout(), Stages: t.stages(evictable)}
+	for _, w := range g {
+		steps.Replicas += w.Subject.Replicas
+		steps.Ready += w.Subject.Ready
+	}
+	return steps
+}
+
+// rehearse says whether the steps mend the group, and steers them if it must.
+func (t *Trial) rehearse(steps *Steps) (worked bool, noRoom *Reason) {
+	if len(steps.Stages) == 0 {
+		return false, nil
+	}
+	fullest := map[model.Reference]int{}
+	for share, pods := range t.shares(t.nodeOf) {
+		fullest[share.controller] = max(fullest[share.controller], pods)
+	}
+	works := func(run *sim.Run) bool {
+		if worked, noRoom = t.follow(run, steps); !worked {
+			return false
+		}
+		// Evening out a shared constraint must not pile one of its workloads up.
+		for share, pods := range t.shares(func(id int32) int { return run.Replica(id).Pod.At() }) {
+			worked = worked && pods <= fullest[share.controller]
+		}
+		return worked && t.Mended()
+	}
+	if worked = t.Try(works); !worked && !steps.Steered {
+		steps.Steered = true
+		worked = t.Try(works)
+	}
+	steps.To = t.Layout()
+	return worked, noRoom
+}
+
+// follow does what the script does. It fails if any node that the scheduler might pick is in the wrong domain, or if there is none.
+// So no replacement preempts a pod, and none needs Karpenter, which takes the steering taint as hard.
+func (t *Trial) follow(run *sim.Run, steps *Steps) (worked bool, noRoom *Reason) {
+	placed := 0
+	for _, stage := range steps.Stages {
+		q, strays := newQuotas(t.Nodes, t.gravest, stage), false
+		unwanted := func(node int) bool { return !q.open.Has(node) }
+		run.BeforeScheduling = func(pod *placement.Pod) {
+			if best, _ := run.Best(pod); strays || len(best) > 0 && !slices.ContainsFunc(best, unwanted) {
+				return
+			}
+			strays = true
+			if refusal := run.State.FitsAmong(pod, q.open); refusal.Filter != placement.Passed {
+				noRoom = new(NoRoomf("%s must move to %s, and only %d can. %s",
+					terminal.Count(len(steps.Pods()), "pod"), stage.wanted(), placed, t.explainThere(refusal, pod)))
+			}
+		}
+		for _, victim := range stage.Evict {
+			if steps.Steered {
+				run.Avoided = q.closed
+			}
+			r := run.Replica(run.State.Find(victim).ID)
+			if t.Evict(run, r) != nil || strays || unwanted(r.Pod.At()) {
+				return false, noRoom
+			}
+			q.take(r.Pod.At())
 			placed++
 		}
 	}
-	// Evening out a shared constraint must not pile one of its workloads up.
-	piledUp := false
-	for controller, pods := range t.tallies[0].fullest() {
-		piledUp = piledUp || pods > fullestBefore[controller]
-	}
-	if piledUp || !t.mended() {
-		return &Failure{Needed: placed, Placed: placed}
-	}
-	return nil
+	return true, nil
 }
 
-// land fails if any node that the scheduler might pick is in the wrong domain. So a steered pod always
-// has room on a node without the taint, and Karpenter, which takes the taint as hard, is never needed.
-func (t *trial) land(pod *placement.Pod, q *quotas, steered bool) (int, placement.Refusal) {
-	t.Fork()
-	defer t.Revert()
-	if steered {
-		t.Taint(q.closed, steering)
+// explainThere words the refusal of the domains that want a pod.
+func (t *Trial) explainThere(refusal placement.Refusal, pod *placement.Pod) string {
+	sentence := t.Cluster.ExplainRefusal(refusal, pod)
+	if refusal.Filter == placement.Room {
+		sentence += " Each asks for " + requestsText(pod.Pod) + "."
 	}
-	best, _ := t.Best(pod, t.search())
-	if len(best) == 0 || slices.ContainsFunc(best, func(node int) bool { return !q.open.Has(node) }) {
-		return placement.NoNode, t.FitsAmong(pod, q.open)
+	return "There, " + strings.ToLower(sentence[:1]) + sentence[1:]
+}
+
+func requestsText(pod *model.Pod) string {
+	var parts []string
+	for _, request := range pod.Template.Scheduling.Requests {
+		format := resource.BinarySI
+		if request.Resource == corev1.ResourceCPU {
+			format = resource.DecimalSI
+		}
+		if request.Resource != corev1.ResourcePods {
+			parts = append(parts, string(request.Resource)+" "+resource.NewMilliQuantity(request.Milli, format).String())
+		}
 	}
-	return best[t.dice.IntN(len(best))], placement.Refusal{}
+	return cmp.Or(strings.Join(parts, ", "), "a pod slot")
 }

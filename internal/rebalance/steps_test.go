@@ -1,4 +1,4 @@
-package rebalance_test
+package rebalance
 
 import (
 	"maps"
@@ -8,10 +8,7 @@ import (
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/model"
-	"github.com/spread-exporter/spread-exporter/internal/placement"
-	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
-	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 )
 
 // Whatever the counts, the steps are min moves, and every landing that the quotas allow ends within maxSkew.
@@ -33,10 +30,11 @@ func TestStepsTakeMinMovesWhereverTheQuotasLetPodsLand(t *testing.T) {
 		if len(judged) == 0 || judged[0].Cause() == "" {
 			continue
 		}
-		player := rebalance.NewPlayer(snapshot, placement.NewNodes(snapshot.Nodes, nil), workloads.NewIndex(snapshot), judged)
-		steps, failure := player.ByHand(rebalance.Group{Workloads: judged, Evictable: func(*model.Pod) bool { return true }})
-		if failure != nil || steps.Evictions() != judged[0].MinMoves() {
-			t.Fatalf("seed %d, %v: want %d moves, got %+v and %+v", seed, at, judged[0].MinMoves(), steps, failure)
+		w := &Workload{Namespace: judged[0].Namespace, Subject: judged[0], Drifted: judged[0].Drifted()}
+		trial := NewPlanner(selectAll(snapshot), Options{}).NewTrial(Group{w})
+		steps := trial.newSteps(Group{w}, func(*model.Pod) bool { return true })
+		if worked, noRoom := trial.rehearse(steps); !worked || len(steps.Pods()) != judged[0].MinMoves() {
+			t.Fatalf("seed %d, %v: want %d moves, got %+v and %+v", seed, at, judged[0].MinMoves(), steps, noRoom)
 		}
 		for _, stage := range steps.Stages {
 			var places []string

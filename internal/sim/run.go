@@ -53,6 +53,10 @@ type Run struct {
 	Lingering bool
 	// BeforeScheduling, if set, is called each time that the scheduler is about to try a pod.
 	BeforeScheduling func(*placement.Pod)
+	// Avoided, if set, are nodes that have a PreferNoSchedule taint for this run alone.
+	Avoided placement.Set
+	// Preempted are the replicas whose pod the scheduler has deleted to make room.
+	Preempted []*Replica
 	// Touched are the replicas that the run has looked at, in that order.
 	Touched []*Replica
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -140,12 +142,33 @@ func (s *scheduler) place(r *Replica) placement.Refusal {
 	if s.BeforeScheduling != nil {
 		s.BeforeScheduling(r.Pod)
 	}
-	if refusal := s.State.Place(r.Pod, s.Search()); refusal.Filter != placement.Passed && !s.preempt(r) {
+	if refusal := s.bind(r.Pod); refusal.Filter != placement.Passed && !s.preempt(r) {
 		return refusal
 	}
 	s.changes++
 	s.set(r, Starting)
 	return placement.Refusal{}
+}
+
+// Best lists the nodes that the scheduler might pick for an unbound pod now.
+func (run *Run) Best(pod *placement.Pod) ([]int, placement.Refusal) {
+	if run.Avoided != nil {
+		run.State.Fork()
+		defer run.State.Revert()
+		run.State.Taint(run.Avoided, corev1.Taint{Key: "spread-exporter/avoided", Effect: corev1.TaintEffectPreferNoSchedule})
+	}
+	return run.State.Best(pod, run.Search())
+}
+
+func (s *scheduler) bind(pod *placement.Pod) placement.Refusal {
+	if s.Avoided == nil {
+		return s.State.Place(pod, s.Search())
+	}
+	best, refusal := s.Best(pod)
+	if len(best) > 0 {
+		s.State.Bind(pod, best[s.Rand.IntN(len(best))])
+	}
+	return refusal
 }
 
 // preempt takes the victims away at once, since the node is kept for the pod while they stop.
@@ -165,6 +188,7 @@ func (s *scheduler) preempt(r *Replica) bool {
 		if !victim.Displaced() {
 			victim.Disruption = Preempted
 		}
+		s.Preempted = append(s.Preempted, victim)
 		s.remove(victim)
 	}
 	s.State.Bind(r.Pod, found.Node)

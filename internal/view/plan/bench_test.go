@@ -36,7 +36,7 @@ func BenchmarkPlan(b *testing.B) {
 			snapshot := driftedFleet(workloads)
 			for b.Loop() {
 				selection := report.Select(snapshot, spread.Options{}, spread.Analyze(snapshot, spread.Options{}), report.Filter{})
-				if p := plan.New(selection, plan.Options{}); len(p.Workloads) != workloads || p.Empty() || !p.HasSteps() {
+				if p := plan.New(selection, plan.Options{}); len(p.Workloads) != workloads || p.Descheduler.Empty() || !p.HasSteps() {
 					b.Fatalf("the plan has %d verdicts and no remedy", len(p.Workloads))
 				}
 			}

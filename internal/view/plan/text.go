@@ -6,15 +6,17 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
-var verdictCells = map[Verdict]terminal.Cell{
-	Rebalance:  {Text: "REBALANCE  ", Tone: terminal.Good},
-	NotYet:     {Text: "NOT YET    ", Tone: terminal.Warn},
-	LeaveAlone: {Text: "LEAVE ALONE", Tone: terminal.Bold},
+var verdictCells = map[rebalance.Verdict]terminal.Cell{
+	rebalance.Rebalance:  {Text: "REBALANCE  ", Tone: terminal.Good},
+	rebalance.NotYet:     {Text: "NOT YET    ", Tone: terminal.Warn},
+	rebalance.LeaveAlone: {Text: "LEAVE ALONE", Tone: terminal.Bold},
 }
 
 // Text gives the verdicts, the estimate, the lasting fixes and the next steps.
@@ -39,15 +41,11 @@ func (p *Plan) Text(style report.Style) string {
 	return page.String()
 }
 
-func (w *Workload) title() string {
-	return fmt.Sprintf("%s in %s", workloads.Name(w.Type, w.Name), w.Namespace)
-}
-
 func (w *Workload) print(page *terminal.Page) {
 	const bullet = "             - "
-	title := w.title()
-	if len(w.drifted) > 0 {
-		s := w.drifted[0]
+	title := w.Title()
+	if len(w.Drifted) > 0 {
+		s := w.Drifted[0]
 		title += fmt.Sprintf(": skew %d against maxSkew %d on %s (%s, %s)", s.Skew, s.MaxSkew, s.TopologyKey, w.Cause, w.Level)
 	}
 	page.Table("", [][]terminal.Cell{terminal.Cells(verdictCells[w.Verdict], title)})
@@ -68,7 +66,7 @@ func (w *Workload) print(page *terminal.Page) {
 }
 
 func (p *Plan) printEstimate(page *terminal.Page) {
-	if p.Empty() {
+	if p.Descheduler.Empty() {
 		return
 	}
 	e := p.Estimate
@@ -78,7 +76,7 @@ func (p *Plan) printEstimate(page *terminal.Page) {
 	}
 	page.Headingf("Estimate for the descheduler")
 	page.Prose("  ", fmt.Sprintf("About %s (min moves %d) in %s, %d minutes apart, with a cap of %d for each namespace.",
-		terminal.Count(e.Evictions, "eviction"), e.MinMoves, passes, passMinutes, e.Cap))
+		terminal.Count(e.Evictions, "eviction"), e.MinMoves, passes, descheduler.PassMinutes, e.Cap))
 }
 
 // printLastingFixes gives each distinct change once, with the workloads that it is for.
@@ -86,14 +84,14 @@ func (p *Plan) printLastingFixes(page *terminal.Page) {
 	rows, together := map[string][][]terminal.Cell{}, false
 	for _, w := range p.Workloads {
 		if fix := w.LastingFix; fix != nil {
-			price := fmt.Sprintf("losing %s leaves %s of %d ready", fix.Zone, between(fix.ReadyAtWorst, fix.ReadyAfter), w.subject.Ready)
+			price := fmt.Sprintf("losing %s leaves %s of %d ready", fix.Zone, between(fix.ReadyAtWorst, fix.ReadyAfter), w.Subject.Ready)
 			cell := terminal.Cell{Text: price + ", no fewer than today"}
-			if fix.cost() > 0 {
+			if fix.Cost() > 0 {
 				today := between(fix.ReadyAtWorstToday, fix.ReadyAfterToday)
 				cell = terminal.Cell{Text: fmt.Sprintf("%s, against %s today", price, today), Tone: terminal.Warn}
 			}
 			together = together || fix.PricedTogether
-			rows[fix.Change] = append(rows[fix.Change], terminal.Cells(w.title(), "rolls out to "+fix.To+";", cell))
+			rows[fix.Change] = append(rows[fix.Change], terminal.Cells(w.Title(), "rolls out to "+fix.To+";", cell))
 		}
 	}
 	if len(rows) == 0 {
@@ -121,11 +119,15 @@ func between(least, most int) string {
 
 // printLeftOut keeps a plan with nothing to move from reading as an all-clear.
 func (p *Plan) printLeftOut(page *terminal.Page) {
-	if len(p.leftOut) == 0 {
+	var names []string
+	for _, w := range p.advice.LeftOut {
+		names = append(names, fmt.Sprintf("%s in %s (%s)", workloads.Name(w.Type, w.Name), w.Namespace, w.Level))
+	}
+	if len(names) == 0 {
 		return
 	}
 	page.Headingf("In outage or at risk, and not in this plan")
-	page.Prose("  ", terminal.Some(p.leftOut)+". For the reason and the remedy, run kubectl spread explain.")
+	page.Prose("  ", terminal.Some(names)+". For the reason and the remedy, run kubectl spread explain.")
 }
 
 func (p *Plan) printNext(page *terminal.Page) {
@@ -136,7 +138,7 @@ func (p *Plan) printNext(page *terminal.Page) {
 	if p.HasSteps() {
 		next = append(next, terminal.Cells("-o steps", "a script that makes the moves by hand, one pod at a time, with no descheduler"))
 	}
-	if !p.Empty() {
+	if !p.Descheduler.Empty() {
 		next = append(next,
 			terminal.Cells("-o values", "values for the descheduler's Helm chart, which install it suspended"),
 			terminal.Cells("-o policy", "the policy alone, limited to the workloads to rebalance"))
@@ -145,4 +147,24 @@ func (p *Plan) printNext(page *terminal.Page) {
 		page.Headingf("Run this again to print")
 		page.Table("  ", next)
 	}
+}
+
+// ReviewText lists the problems and warnings, and ends with a summary.
+func ReviewText(r *descheduler.Review, style report.Style) string {
+	page := &terminal.Page{Color: style.Color}
+	for _, problem := range r.Problems {
+		page.Prose("PROBLEM  ", problem.Message)
+	}
+	for _, warning := range r.Warnings {
+		page.Prose("WARNING  ", warning.Message)
+	}
+	tone, scope := terminal.Good, "in the policy's text; it was not held against a cluster"
+	if r.AgainstCluster {
+		scope = "in the policy, held against the chosen workloads"
+	}
+	if len(r.Problems) > 0 {
+		tone = terminal.Bad
+	}
+	page.Linef(tone, "%s and %s %s.", terminal.Count(len(r.Problems), "problem"), terminal.Count(len(r.Warnings), "warning"), scope)
+	return page.String()
 }

@@ -10,7 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
@@ -67,7 +67,7 @@ func TestTheDeschedulerConvergesWhereverPlanSaysRebalance(t *testing.T) {
 	var approved, refused []site
 	var refusedNames []string
 	for _, s := range sites {
-		if bySite[s.name].Verdict == plan.Rebalance {
+		if bySite[s.name].Verdict == rebalance.Rebalance {
 			approved = append(approved, s)
 		} else {
 			refused, refusedNames = append(refused, s), append(refusedNames, s.name)

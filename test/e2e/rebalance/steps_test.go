@@ -16,7 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/internal/view/plan"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
 
@@ -146,7 +146,7 @@ func TestRemediesOnBusyNodes(t *testing.T) {
 		if fix == nil {
 			t.Fatalf("no fix is offered: %v", both[freed.name].Warnings)
 		}
-		mayStall := func(warning plan.Reason) bool { return warning.Code == "rollout_may_stall" }
+		mayStall := func(warning rebalance.Reason) bool { return warning.Code == "rollout_may_stall" }
 		lab.Must(t, errors.Join(
 			lab.Equal("foreseen", fix.To, "3/3/3"),
 			lab.Equal("withheld", both[stalled.name].LastingFix, nil),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
@@ -21,7 +22,7 @@ var outputs = map[string]any{
 	"explain":           report.Explanation{},
 	"check":             report.Check{},
 	"plan":              plan.Plan{},
-	"plan --policy":     plan.Review{},
+	"plan --policy":     descheduler.Review{},
 	"drill":             drill.Record{},
 	"drill .comparison": drill.Comparison{},
 	"whatif":            whatif.Report{},

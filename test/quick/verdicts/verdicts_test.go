@@ -17,6 +17,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"github.com/spread-exporter/spread-exporter/test/lab"
@@ -177,7 +178,7 @@ func (s story) checkPlan() {
 	}
 	for _, w := range p.Workloads {
 		s.agrees("plan", w.Cause, w.Level)
-		if w.Verdict == plan.Rebalance && s.cause != catalog.SkewMovable {
+		if w.Verdict == rebalance.Rebalance && s.cause != catalog.SkewMovable {
 			s.t.Errorf("plan would rebalance it, though the cause is %q", s.cause)
 		}
 	}

@@ -1,4 +1,4 @@
-package plan
+package descheduler
 
 import (
 	"bufio"

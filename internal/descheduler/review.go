@@ -1,4 +1,4 @@
-package plan
+package descheduler
 
 import (
 	"maps"
@@ -8,8 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/internal/terminal"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 )
 
 // chartSchedule is the default of the descheduler's Helm chart.
@@ -21,24 +20,24 @@ var rivalPlugins = []string{"LowNodeUtilization", "HighNodeUtilization", "Remove
 // Review is what is wrong with an existing policy.
 type Review struct {
 	// Problems break the rules that plans follow. Warnings may be meant.
-	Problems []Reason `json:"problems"`
-	Warnings []Reason `json:"warnings"`
+	Problems []rebalance.Reason `json:"problems"`
+	Warnings []rebalance.Reason `json:"warnings"`
 	// AgainstCluster is false if only the policy's text was reviewed.
 	AgainstCluster bool `json:"againstCluster"`
 }
 
 func (r *Review) problemf(code, format string, args ...any) {
-	r.Problems = append(r.Problems, reasonf(code, format, args...))
+	r.Problems = append(r.Problems, rebalance.Reasonf(code, format, args...))
 }
 
 func (r *Review) warnf(code, format string, args ...any) {
-	r.Warnings = append(r.Warnings, reasonf(code, format, args...))
+	r.Warnings = append(r.Warnings, rebalance.Reasonf(code, format, args...))
 }
 
 // Review holds the policy against the rules that plans follow and, unless the
-// selection is nil, against the verdicts on the chosen workloads.
-func (p *Policy) Review(s *report.Selection, options Options) *Review {
-	r := &Review{Problems: []Reason{}, Warnings: []Reason{}}
+// input is nil, against the verdicts on the chosen workloads.
+func (p *Policy) Review(in *rebalance.Input, options rebalance.Options) *Review {
+	r := &Review{Problems: []rebalance.Reason{}, Warnings: []rebalance.Reason{}}
 	switch {
 	case p.version == "descheduler/v1alpha1" || len(p.strategies) > 0:
 		r.problemf("old_form", "This is the old v1alpha1 form, with strategies, which current deschedulers do not run. Rewrite it as %s profiles.", policyVersion)
@@ -50,8 +49,8 @@ func (p *Policy) Review(s *report.Selection, options Options) *Review {
 			"and has LowNodeUtilization and RemoveDuplicates beside the spread plugin.")
 	default:
 		r.reviewProfiles(p.profiles)
-		if s != nil {
-			r.reviewReach(p, s, options)
+		if in != nil {
+			r.reviewReach(p, *in, options)
 		}
 	}
 	r.reviewCaps(p.Caps)
@@ -162,28 +161,8 @@ var everyFewMinutes = regexp.MustCompile(`^\*(?:/(\d+))? `)
 
 func (r *Review) reviewSchedule(schedule string) {
 	if match := everyFewMinutes.FindStringSubmatch(schedule); match != nil {
-		if minutes, _ := strconv.Atoi(match[1]); minutes < passMinutes {
-			r.warnf("frequent", "The schedule %q leaves replacements little time to settle. Every %d minutes is enough.", schedule, passMinutes)
+		if minutes, _ := strconv.Atoi(match[1]); minutes < PassMinutes {
+			r.warnf("frequent", "The schedule %q leaves replacements little time to settle. Every %d minutes is enough.", schedule, PassMinutes)
 		}
 	}
-}
-
-// Text lists the problems and warnings, and ends with a summary.
-func (r *Review) Text(style report.Style) string {
-	page := &terminal.Page{Color: style.Color}
-	for _, problem := range r.Problems {
-		page.Prose("PROBLEM  ", problem.Message)
-	}
-	for _, warning := range r.Warnings {
-		page.Prose("WARNING  ", warning.Message)
-	}
-	tone, scope := terminal.Good, "in the policy's text; it was not held against a cluster"
-	if r.AgainstCluster {
-		scope = "in the policy, held against the chosen workloads"
-	}
-	if len(r.Problems) > 0 {
-		tone = terminal.Bad
-	}
-	page.Linef(tone, "%s and %s %s.", terminal.Count(len(r.Problems), "problem"), terminal.Count(len(r.Warnings), "warning"), scope)
-	return page.String()
 }

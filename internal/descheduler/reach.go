@@ -1,4 +1,4 @@
-package plan
+package descheduler
 
 import (
 	"cmp"
@@ -13,9 +13,9 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 // profileSelectors are those that limit a profile.
@@ -52,17 +52,17 @@ type reach struct {
 	overridden map[model.Workload]bool
 }
 
-func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
+func (r *Review) reviewReach(p *Policy, in rebalance.Input, options rebalance.Options) {
 	r.AgainstCluster = true
 	for _, unread := range options.Unread {
 		r.warnf("unread", "%s", unread)
 	}
-	reached := reach{s.Snapshot, workloads.NewIndex(s.Snapshot), map[model.Workload]*spread.Workload{}, map[model.Workload]bool{}, map[model.Workload]bool{}}
+	reached := reach{in.Snapshot, workloads.NewIndex(in.Snapshot), map[model.Workload]*spread.Workload{}, map[model.Workload]bool{}, map[model.Workload]bool{}}
 	chosen := map[string]bool{}
-	for _, w := range s.Result.Workloads {
+	for _, w := range in.Chosen.Workloads {
 		reached.judged[w.Workload], chosen[w.Namespace] = w, true
 	}
-	for _, w := range s.Result.Unjudged {
+	for _, w := range in.Chosen.Unjudged {
 		chosen[w.Namespace] = true
 	}
 	namespaces := slices.Sorted(maps.Keys(chosen))
@@ -73,32 +73,34 @@ func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
 		}
 	}
 
-	judge := newPlanner(s, options)
-	verdicts := slices.DeleteFunc(judge.verdicts().Workloads, func(w *Workload) bool { return w.subject == nil })
-	for _, w := range s.Result.Unjudged {
-		reason := batchReason
+	judge := rebalance.NewPlanner(in, options)
+	plan := judge.Plan()
+	Advise(judge, plan, MaxCapPercent)
+	verdicts := slices.DeleteFunc(plan.Workloads, func(w *rebalance.Workload) bool { return w.Subject == nil })
+	for _, w := range in.Chosen.Unjudged {
+		reason := rebalance.BatchReason
 		if strings.EqualFold(w.Type, "daemonset") {
-			reason = reasonf("daemonset", "Its pods come back on the same nodes.")
+			reason = rebalance.Reasonf("daemonset", "Its pods come back on the same nodes.")
 		}
-		verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: []Reason{reason}})
+		verdicts = append(verdicts, rebalance.LeftAlone(w, reason))
 	}
 	// What must not be evicted is at risk from the next drift, even if it is even today.
-	for _, w := range s.Result.Workloads {
-		reasons := judge.neverEvict(w)
+	for _, w := range in.Chosen.Workloads {
+		reasons := judge.NeverEvict(w)
 		if w.Has(catalog.PDBMissing) {
-			reasons = append(reasons, noBudgetReason)
+			reasons = append(reasons, rebalance.NoBudgetReason)
 		}
 		// One pod alone is never out of balance, but it can be among others that its constraint counts.
 		canDrift := len(w.Pods) >= 2 || slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return s.Pods >= 2 })
-		if len(reasons) > 0 && canDrift && newCandidate(w) == nil {
-			verdicts = append(verdicts, &Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Verdict: LeaveAlone, Reasons: reasons})
+		if len(reasons) > 0 && canDrift && !rebalance.NeedsVerdict(w) {
+			verdicts = append(verdicts, rebalance.LeftAlone(w.Workload, reasons...))
 		}
 	}
 	for _, w := range verdicts {
 		r.reviewVerdict(w, reached.workloads[model.Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type}])
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(reached.overridden), model.Workload.Compare) {
-		if reached.workloads[w] && (reached.judged[w] != nil || slices.Contains(s.Result.Unjudged, w)) {
+		if reached.workloads[w] && (reached.judged[w] != nil || slices.Contains(in.Chosen.Unjudged, w)) {
 			r.problemf("evict_annotation", "Pods of %s in %s have the annotation %s, which overrides the protections that would spare them. "+
 				"Remove it, or leave them out with the spread plugin's own labelSelector.", workloads.Name(w.Type, w.Name), w.Namespace, model.EvictAnnotation)
 		}
@@ -106,16 +108,13 @@ func (r *Review) reviewReach(p *Policy, s *report.Selection, options Options) {
 	r.reviewCapSize(p.Caps, reached)
 }
 
-// passingObstacles end by themselves, and a budget or the fit checks hold evictions back meanwhile.
-var passingObstacles = []string{"domain_down", "no_room", "unsettled", "pdb_allows_nothing"}
-
-func (r *Review) reviewVerdict(w *Workload, reached bool) {
-	name := workloads.Name(w.Type, w.Name) + " in " + w.Namespace
-	lasting := slices.IndexFunc(w.Reasons, func(reason Reason) bool { return !slices.Contains(passingObstacles, reason.Code) })
+// reviewVerdict only warns of an obstacle that ends by itself, since a budget or the fit checks hold evictions back meanwhile.
+func (r *Review) reviewVerdict(w *rebalance.Workload, reached bool) {
+	name, lasting := w.Title(), slices.IndexFunc(w.Reasons, rebalance.Reason.Lasts)
 	switch {
-	case !reached && w.Verdict == Rebalance:
+	case !reached && w.Verdict == rebalance.Rebalance:
 		r.warnf("misses_drifted", "It does not reach %s, which has drifted and could be rebalanced.", name)
-	case !reached || w.Verdict == Rebalance:
+	case !reached || w.Verdict == rebalance.Rebalance:
 	case lasting >= 0:
 		r.problemf("reaches_excluded", "It can evict %s, which a plan would exclude. %s", name, w.Reasons[lasting].Message)
 	default:

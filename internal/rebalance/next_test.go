@@ -1,4 +1,4 @@
-package plan
+package rebalance
 
 import (
 	"fmt"
@@ -13,11 +13,10 @@ import (
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
-func selectAll(snapshot *model.Snapshot) *report.Selection {
-	return report.Select(snapshot, spread.Options{}, spread.Analyze(snapshot, spread.Options{}), report.Filter{})
+func selectAll(snapshot *model.Snapshot) Input {
+	return Input{Snapshot: snapshot, Chosen: spread.Analyze(snapshot, spread.Options{})}
 }
 
 // The checks may not give up on a plan that still holds, wherever the steering lets each replacement land.
@@ -33,9 +32,9 @@ func TestAnUnchangedPlanIsFollowedToItsEnd(t *testing.T) {
 		c.Deployment("web", at, ct.Spread(ct.MaxSkew(1+dice.Int32N(2))))
 		c.Settle()
 		snapshot := c.Store().Snapshot()
-		for _, steps := range New(selectAll(snapshot), Options{}).steps {
+		for _, steps := range NewPlanner(selectAll(snapshot), Options{}).Plan().Steps {
 			progress := Progress{
-				TopologyKey: ct.Zone, Counted: steps.Constraint.Selector.Text, Replicas: steps.Replicas, Ready: steps.Ready,
+				TopologyKey: ct.Zone, Counted: steps.Group.Gravest().Selector.Text, Replicas: steps.Replicas, Ready: steps.Ready,
 				Evicted: map[string]string{}, Steer: true,
 			}
 			for _, stage := range steps.Stages {

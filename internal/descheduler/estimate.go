@@ -1,4 +1,4 @@
-package plan
+package descheduler
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -41,24 +42,23 @@ func capFor(pods, percent int) int {
 	return max(pods*percent/100, divideUp(pods*MinCapPercent, 100))
 }
 
-func (p planner) estimate(plan *Plan) {
-	e := &plan.Estimate
-	pods := podsByNamespace(p.Snapshot)
+func (a *Advice) estimate(chosen []*rebalance.Workload, pods map[string]int, capPercent int) {
+	e := &a.Estimate
 	byNamespace := map[string]int{}
 	byBudget := map[*model.Budget]int{}
-	counted := map[constraintID]bool{}
-	for _, w := range plan.passed() {
+	counted := map[rebalance.ConstraintID]bool{}
+	for _, w := range chosen {
 		// A policy has one cap for all its namespaces, so the smallest sets it.
-		if limit := capFor(pods[w.Namespace], p.options.CapPercent); e.Cap == 0 || limit < e.Cap {
+		if limit := capFor(pods[w.Namespace], capPercent); e.Cap == 0 || limit < e.Cap {
 			e.Cap = limit
 		}
 		// Workloads that share a constraint share its moves.
-		if id := idOf(w, w.drifted[0]); !counted[id] {
+		if id := rebalance.IDOf(w.Namespace, w.Drifted[0]); !counted[id] {
 			counted[id] = true
 			e.MinMoves += w.MinMoves
 			e.Evictions += w.Evictions
 			byNamespace[w.Namespace] += w.Evictions
-			for _, budget := range w.subject.Budgets {
+			for _, budget := range w.Subject.Budgets {
 				byBudget[budget] += w.Evictions
 			}
 		}
@@ -75,7 +75,7 @@ func (p planner) estimate(plan *Plan) {
 		e.MostPasses = max(e.MostPasses, divideUp(moves, budget.Allowed))
 	}
 	if len(slowed) > 0 {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+		a.Warnings = append(a.Warnings, fmt.Sprintf(
 			"A policy has one cap, and the smallest namespace sets it at %d: under %d%% of the pods in %s. Plan those apart, with -n, to go faster.",
 			e.Cap, MinCapPercent, terminal.Some(slowed)))
 	}

@@ -1,15 +1,15 @@
-package plan
+package descheduler
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/fix"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -18,7 +18,8 @@ const (
 	policyKind    = "DeschedulerPolicy"
 	spreadPlugin  = "RemovePodsViolatingTopologySpreadConstraint"
 	evictorPlugin = "DefaultEvictor"
-	passMinutes   = 15
+	// PassMinutes is the time from one pass to the next.
+	PassMinutes = 15
 )
 
 // These types are the part of the descheduler's schema that is written or reviewed here.
@@ -100,13 +101,13 @@ type helmValues struct {
 }
 
 // newPolicy has a profile for each workload, since a label selector has no "or".
-func newPolicy(passed []*Workload, limit int, options Options) policyBody {
+func (a *advisor) newPolicy(passed []*rebalance.Workload, limit int) policyBody {
 	evictor := pluginArgs{
 		NodeFit: true, NoEvictionPolicy: "Mandatory",
 		// Not PodsWithoutPDB: descheduler 0.36.0 never loads the budgets, and so would protect every pod.
 		PodProtections: &podProtections{ExtraEnabled: []string{"PodsWithPVC"}},
 	}
-	if options.EvictLocalStorage {
+	if a.Options.EvictLocalStorage {
 		evictor.PodProtections.DefaultDisabled = []string{"PodsWithLocalStorage"}
 	}
 	// The list is never nil: Helm would fill a missing one with the chart's own profile.
@@ -114,14 +115,14 @@ func newPolicy(passed []*Workload, limit int, options Options) policyBody {
 	names, written := fix.Names{}, map[*metav1.LabelSelector]bool{}
 	shared := map[*metav1.LabelSelector]int{}
 	for _, w := range passed {
-		shared[w.selector]++
+		shared[a.selectors[w]]++
 	}
 	for _, w := range passed {
-		if written[w.selector] {
+		if written[a.selectors[w]] {
 			continue
 		}
-		written[w.selector] = true
-		selector := w.selector
+		written[a.selectors[w]] = true
+		selector := a.selectors[w]
 		if shared[selector] == 1 {
 			selector = onlyItsKind(selector, w)
 		}
@@ -140,9 +141,9 @@ func newPolicy(passed []*Workload, limit int, options Options) policyBody {
 }
 
 // onlyItsKind keeps out Jobs and StatefulSets that come later with a Deployment's labels.
-func onlyItsKind(selector *metav1.LabelSelector, w *Workload) *metav1.LabelSelector {
+func onlyItsKind(selector *metav1.LabelSelector, w *rebalance.Workload) *metav1.LabelSelector {
 	const key = appsv1.DefaultDeploymentUniqueLabelKey
-	if w.Type != "deployment" || !w.subject.Pods[0].Labels.Has(key) ||
+	if w.Type != "deployment" || !w.Subject.Pods[0].Labels.Has(key) ||
 		slices.ContainsFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return r.Key == key }) {
 		return selector
 	}
@@ -152,28 +153,16 @@ func onlyItsKind(selector *metav1.LabelSelector, w *Workload) *metav1.LabelSelec
 }
 
 // Empty says that no workload passed, so that the policy evicts nothing.
-func (p *Plan) Empty() bool {
-	return len(p.policy.Profiles) == 0
+func (a *Advice) Empty() bool {
+	return len(a.policy.Profiles) == 0
 }
 
 // Policy is the descheduler's policy file.
-func (p *Plan) Policy() (string, error) {
-	return terminal.YAML(policyFile{policyVersion, policyKind, p.policy})
+func (a *Advice) Policy() (string, error) {
+	return terminal.YAML(policyFile{policyVersion, policyKind, a.policy})
 }
 
 // Values installs the policy with the descheduler's Helm chart, as a suspended CronJob.
-func (p *Plan) Values() (string, error) {
-	return terminal.YAML(helmValues{"CronJob", fmt.Sprintf("*/%d * * * *", passMinutes), true, policyVersion, p.policy})
-}
-
-// Budgets is the manifests of the missing PodDisruptionBudgets.
-func (p *Plan) Budgets() (string, error) {
-	documents := make([]string, len(p.budgets))
-	for i, budget := range p.budgets {
-		var err error
-		if documents[i], err = terminal.YAML(budget); err != nil {
-			return "", err
-		}
-	}
-	return strings.Join(documents, "---\n"), nil
+func (a *Advice) Values() (string, error) {
+	return terminal.YAML(helmValues{"CronJob", fmt.Sprintf("*/%d * * * *", PassMinutes), true, policyVersion, a.policy})
 }

@@ -1,4 +1,4 @@
-package plan
+package rebalance
 
 import (
 	"fmt"
@@ -10,13 +10,14 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
-// Progress is what the script of Plan.Steps planned for one group of workloads, and how far it has come.
+// Progress is what the script planned for one group of workloads, and how far it has come.
 type Progress struct {
 	// TopologyKey and Counted, its selector, say which constraint is being mended.
 	TopologyKey, Counted string
+	// Workloads is how many the group has.
+	Workloads int
 	// Replicas is as planned, and Ready as before the last eviction. Both are summed over the group.
 	Replicas, Ready int
 	Pods            []PlannedPod
@@ -66,14 +67,14 @@ func (progress Progress) unsettled() Action {
 
 // Next plans the chosen workloads afresh. It lets a pod go only if the planned pods that are left
 // are just those that a new plan would need, and may evict.
-func Next(s *report.Selection, options Options, progress Progress) Answer {
-	if len(s.Unmatched) > 0 || len(s.Result.Workloads) == 0 {
+func Next(in Input, options Options, progress Progress) Answer {
+	if len(in.Chosen.Workloads) < max(progress.Workloads, 1) {
 		return answerf(progress.unsettled(), "It has no pods here. This is another cluster, or the plan is old.")
 	}
-	if answer, changed := progress.headcount(s.Result.Workloads); changed {
+	if answer, changed := progress.headcount(in.Chosen.Workloads); changed {
 		return answer
 	}
-	members := progress.stillDrifted(s.Result.Workloads)
+	members := progress.stillDrifted(in.Chosen.Workloads)
 	left := slices.DeleteFunc(slices.Clone(progress.Pods), func(pod PlannedPod) bool { return progress.Evicted[pod.Name] != "" })
 	switch {
 	case len(left) == 0 && len(members) == 0:
@@ -83,11 +84,15 @@ func Next(s *report.Selection, options Options, progress Progress) Answer {
 	case len(members) == 0:
 		return answerf(Skip, "It is no longer above its maxSkew, so the plan is old.")
 	}
-	p := newPlanner(&report.Selection{Snapshot: withoutTaint(s.Snapshot, progress.Taint), Options: s.Options, Result: s.Result}, options)
-	if answer, refused := p.refuses(members, progress); refused {
+	in.Snapshot = withoutTaint(in.Snapshot, progress.Taint)
+	p, group := NewPlanner(in, options), make(Group, len(members))
+	for i, w := range members {
+		group[i] = p.judge(w.Subject, w.Drifted)
+	}
+	if answer, refused := p.refuses(group, progress); refused {
 		return answer
 	}
-	return p.replan(members, left, progress)
+	return p.replan(group, left, progress)
 }
 
 const planAgain = "Pods are not where the plan expects them. Plan again and, if a replacement returned, try STEER=always."
@@ -124,8 +129,8 @@ func (progress Progress) stillDrifted(group []*spread.Workload) (members []*Work
 			return s.TopologyKey == progress.TopologyKey && s.Selector.Text == progress.Counted
 		})
 		if i >= 0 {
-			w := newCandidate(subject)
-			w.drifted[0], w.drifted[i] = w.drifted[i], w.drifted[0]
+			w := &Workload{Subject: subject, Drifted: subject.Drifted()}
+			w.Drifted[0], w.Drifted[i] = w.Drifted[i], w.Drifted[0]
 			members = append(members, w)
 		}
 	}
@@ -133,13 +138,12 @@ func (progress Progress) stillDrifted(group []*spread.Workload) (members []*Work
 }
 
 // refuses applies the plan's own verdict.
-func (p planner) refuses(members []*Workload, progress Progress) (answer Answer, refused bool) {
+func (p *Planner) refuses(members []*Workload, progress Progress) (answer Answer, refused bool) {
 	action := progress.unsettled()
 	var messages []string
 	for _, w := range members {
-		p.judge(w)
 		for _, reason := range p.againstEviction(w) {
-			if reason.Code != "unsettled" && reason != closedBudgetReason {
+			if reason.ends != onceSettled {
 				action = Skip
 			}
 			if len(members) > 1 {
@@ -152,10 +156,10 @@ func (p planner) refuses(members []*Workload, progress Progress) (answer Answer,
 }
 
 // replan plays the moves again, with no pod evictable but those that are left of the plan.
-func (p planner) replan(members []*Workload, left []PlannedPod, progress Progress) Answer {
+func (p *Planner) replan(members Group, left []PlannedPod, progress Progress) Answer {
 	found := map[PlannedPod]*model.Pod{}
 	for _, w := range members {
-		for _, pod := range w.subject.Pods {
+		for _, pod := range w.Subject.Pods {
 			found[PlannedPod{pod.Name, pod.Node, string(pod.UID)}], found[PlannedPod{Name: pod.Name, Node: pod.Node}] = pod, pod
 		}
 	}
@@ -170,17 +174,16 @@ func (p planner) replan(members []*Workload, left []PlannedPod, progress Progres
 			evictable[pod] = true
 		}
 	}
-	group := groupOf(members, func(pod *model.Pod) bool { return evictable[pod] })
-	group.Steer = progress.Steer
-	steps, failure := p.player.ByHand(group)
-	if reason, refused := refusalReason(failure); refused {
-		return Answer{Skip, reason.Message}
-	}
-	if failure != nil && !failure.TooFewEvictable {
-		return answerf(Skip, "The evictions would no longer mend it, even if they were steered.")
-	}
-	if failure != nil || steps.Evictions() != len(left) {
+	t := p.NewTrial(members)
+	steps := t.newSteps(members, func(pod *model.Pod) bool { return evictable[pod] })
+	steps.Steered = progress.Steer
+	switch worked, noRoom := t.rehearse(steps); {
+	case noRoom != nil:
+		return Answer{Skip, noRoom.Message}
+	case len(steps.Pods()) != len(left):
 		return Answer{Skip, planAgain}
+	case !worked:
+		return answerf(Skip, "The evictions would no longer mend it, even if they were steered.")
 	}
 	pod := steps.Stages[0].Evict[0]
 	return answerf(Evict, "%s %s %d %s", pod.Name, pod.UID, steps.Ready, steps.Unwanted())

@@ -1,16 +1,14 @@
-package rebalance
+package plan
 
 import (
 	_ "embed"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"text/template"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
@@ -26,48 +24,33 @@ var script = template.Must(template.New("script").Funcs(template.FuncMap{
 	"word":    func(value any) string { return terminal.Word(terminal.Safe(fmt.Sprint(value))) },
 	"uid":     knownUID,
 	"comment": terminal.Safe,
+	"names":   namesOf,
+	"title":   func(g rebalance.Group) string { return terminal.Some(namesOf(g)) + " in " + g[0].Namespace },
 	"count":   terminal.Count,
 }).Parse(scriptText))
 
-// Script writes the steps as a POSIX shell script, for a person to read and run.
-// It passes the flags on to the plugin, which it asks before each eviction.
-func Script(steps []*Steps, flags []string) (string, error) {
+// Steps writes the moves by hand as a POSIX shell script, for a person to read and run.
+func (p *Plan) Steps() (string, error) {
 	var text strings.Builder
 	err := script.Execute(&text, struct {
-		Steps       []*Steps
+		Steps       []*rebalance.Steps
 		Flags       []string
 		TaintPrefix string
-	}{steps, flags, taintPrefix})
+	}{p.advice.Steps, p.flags, taintPrefix})
 	return text.String(), err
 }
 
-// Namespace is that of the group.
-func (s *Steps) Namespace() string {
-	return s.Group.Workloads[0].Namespace
+// HasSteps says whether that script moves any pod.
+func (p *Plan) HasSteps() bool {
+	return len(p.advice.Steps) > 0
 }
 
-// Names gives each workload of the group as TYPE/NAME.
-func (s *Steps) Names() (names []string) {
-	for _, w := range s.Group.Workloads {
+// namesOf gives each workload as TYPE/NAME.
+func namesOf(group rebalance.Group) (names []string) {
+	for _, w := range group {
 		names = append(names, workloads.Name(w.Type, w.Name))
 	}
 	return names
-}
-
-// Title names the group's workloads.
-func (s *Steps) Title() string {
-	return terminal.Some(s.Names()) + " in " + s.Namespace()
-}
-
-// Scriptable says whether the pods have names that an API server would accept. A dump can hold any.
-func (s *Steps) Scriptable() bool {
-	faults := validation.IsDNS1123Label(s.Namespace())
-	for _, stage := range s.Stages {
-		for _, pod := range stage.Evict {
-			faults = slices.Concat(faults, validation.IsDNS1123Subdomain(pod.Name), validation.IsDNS1123Subdomain(pod.Node))
-		}
-	}
-	return len(faults) == 0
 }
 
 var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
