@@ -14,6 +14,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/descheduler"
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/internal/view/drillreport"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -98,7 +99,7 @@ func (d *drillRun) watch(ctx context.Context, source *source, names []string) (*
 	if err != nil {
 		return nil, err
 	}
-	drifted, err := recorder.Begin(selection, v.filter.Namespace)
+	drifted, err := recorder.Begin(selection.Result, v.filter.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +159,7 @@ func (d *drillRun) follow(ctx context.Context, v *view, recorder *drill.Recorder
 	saved, said := start, start
 	var lastStage, lastFigures string
 	for {
-		if recorder.Sample(v.look(), v.data.Watches()) {
+		if seen := v.look(); recorder.Sample(seen.Snapshot.Nodes, seen.Result, v.data.Watches()) {
 			return drill.Converged
 		}
 		stage, figures := recorder.Progress()
@@ -193,9 +194,9 @@ func printRecord(record, old *drill.Record, out *output) error {
 	}
 	err := out.print(printed, func(style report.Style) string {
 		if old == nil {
-			return record.Text(style)
+			return drillreport.Text(record, style)
 		}
-		return record.Text(style) + "\n" + printed.Comparison.Text(style)
+		return drillreport.Text(record, style) + "\n" + drillreport.ComparisonText(printed.Comparison, style)
 	})
 	switch {
 	case err != nil:

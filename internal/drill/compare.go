@@ -38,8 +38,8 @@ type Summary struct {
 
 func (r *Record) summary() Summary {
 	s := Summary{r.Outcome, r.SecondsToConverge, len(r.Passes), r.Evictions.InPasses, r.Floor, r.PeakPending, 0, nil}
-	if r.hasReadiness() {
-		s.BelowMinimum = new(len(r.belowMinimum()))
+	if r.HasReadiness() {
+		s.BelowMinimum = new(len(r.BelowMinimum()))
 	}
 	for _, w := range r.Workloads {
 		s.Pods += w.Pods
@@ -47,8 +47,8 @@ func (r *Record) summary() Summary {
 	return s
 }
 
-// took is the time to converge or, if exact is false, how long the drill waited in vain.
-func (r *Record) took() (seconds float64, exact bool) {
+// Took is the time to converge or, if exact is false, how long the drill waited in vain.
+func (r *Record) Took() (seconds float64, exact bool) {
 	if r.SecondsToConverge != nil {
 		return *r.SecondsToConverge, true
 	}
@@ -61,8 +61,8 @@ func (r *Record) took() (seconds float64, exact bool) {
 // Compare says whether convergence has got slower since the old drill.
 func (r *Record) Compare(old *Record) *Comparison {
 	c := &Comparison{Convergence: "unknown", Old: old.summary(), New: r.summary(), Caveats: []string{}}
-	before, beforeExact := old.took()
-	after, afterExact := r.took()
+	before, beforeExact := old.Took()
+	after, afterExact := r.Took()
 	differs := math.Abs(after-before) > max(noiseShare*before, noiseSeconds)
 	switch {
 	case differs && after > before && beforeExact:

@@ -5,7 +5,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 // Foresee forecasts the loss of each zone in each mode, since the drill cannot know which is to come. Call it
@@ -38,22 +37,22 @@ func forecastOf(w *forecast.Workload, partial bool) *Forecast {
 }
 
 // noteScenario tells from the nodes of the first zone to go down how it was lost.
-func (r *Recorder) noteScenario(s *report.Selection) {
+func (r *Recorder) noteScenario(nodes []*model.Node, zoneLabel string) {
 	if len(r.down) == 0 {
 		return
 	}
 	known := r.record.Scenario
 	if known == nil {
-		r.record.Scenario = &Scenario{r.down[0], modeOf(s, r.down[0])}
-	} else if known.Mode == catalog.ModeUnreachable && modeOf(s, known.Zone) == catalog.ModeDeleted {
+		r.record.Scenario = &Scenario{r.down[0], modeOf(nodes, zoneLabel, r.down[0])}
+	} else if known.Mode == catalog.ModeUnreachable && modeOf(nodes, zoneLabel, known.Zone) == catalog.ModeDeleted {
 		r.record.Scenario = &Scenario{known.Zone, catalog.ModeDeleted}
 	}
 }
 
-func modeOf(s *report.Selection, zone string) catalog.Mode {
+func modeOf(all []*model.Node, zoneLabel, zone string) catalog.Mode {
 	nodes, ready, cordoned := 0, 0, false
-	for _, node := range s.Snapshot.Nodes {
-		if node.Labels[s.Result.ZoneLabel] != zone {
+	for _, node := range all {
+		if node.Labels[zoneLabel] != zone {
 			continue
 		}
 		nodes, cordoned = nodes+1, cordoned || node.Cordoned

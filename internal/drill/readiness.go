@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -133,4 +134,15 @@ func (r *Recorder) readinessSoFar(t *tracked) *Readiness {
 func (r *Readiness) fellBelowMinimum() bool {
 	// A minimum above the workload's own pods is one that it shares with others.
 	return r.SecondsBelowMinimum > 0 || r.FewestReady == 0 || r.FewestReady < r.Minimum && r.Minimum <= r.ReadyBefore
+}
+
+// HasReadiness is false for a record of the first release.
+func (r *Record) HasReadiness() bool {
+	return slices.ContainsFunc(r.Workloads, func(w Workload) bool { return w.Readiness != nil })
+}
+
+// BelowMinimum lists the workloads that were down or below their minimum at some time.
+func (r *Record) BelowMinimum() []Workload {
+	return slices.DeleteFunc(slices.Clone(r.Workloads),
+		func(w Workload) bool { return w.Readiness == nil || !w.fellBelowMinimum() })
 }

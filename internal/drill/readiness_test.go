@@ -13,6 +13,7 @@ import (
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/view/drillreport"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -57,7 +58,7 @@ func TestAnOutageIsRecordedBesideItsForecast(t *testing.T) {
 	equal(t, "web's forecast", r.Workloads[1].Forecast,
 		&drill.Forecast{Impact: catalog.ImpactDegraded, ReadyAtOnce: 8, ReadyAfter: new(12), Certainty: catalog.Certain})
 
-	text := r.Text(report.Style{})
+	text := drillreport.Text(r, report.Style{})
 	equal(t, "the outage is told", strings.Contains(text, "Down or below the minimum: shop/deployment/pinned."), true)
 	equal(t, "it is called unforeseen, or a drain", strings.Contains(text, "foresee") || strings.Contains(text, "rehearse"), false)
 
@@ -83,7 +84,7 @@ func TestADipBetweenSamplesIsSeenAndCalledUnforeseen(t *testing.T) {
 	r := s.Record(drill.Interrupted)
 	equal(t, "web's fewest and last", []int{r.Workloads[1].FewestReady, r.Workloads[1].ReadyAtEnd}, []int{0, 12})
 	for _, want := range []string{"did not foresee that for shop/deployment/web.", "A drain does not rehearse an outage"} {
-		equal(t, want, strings.Contains(r.Text(report.Style{}), want), true)
+		equal(t, want, strings.Contains(drillreport.Text(r, report.Style{}), want), true)
 	}
 }
 
@@ -143,7 +144,7 @@ func TestTheRecordNamesWhatIsStillDownAndWhatItDidNotFollow(t *testing.T) {
 	s.cordon(true)
 	s.apply(s.cluster.StatefulSet("late", ct.At{"a": 1})[0])
 	s.after(time.Second)
-	text := s.Record(drill.Interrupted).Text(report.Style{})
+	text := drillreport.Text(s.Record(drill.Interrupted), report.Style{})
 	for words, want := range map[string]bool{
 		"Still so at the end: shop/deployment/short.": true, "did not foresee": false,
 		"at the start: shop/statefulset/late, shop/statefulset/podless.": true,

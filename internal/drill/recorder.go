@@ -15,7 +15,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
-	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 // Options configure a Recorder.
@@ -88,20 +87,20 @@ func NewRecorder(options Options) *Recorder {
 
 // Begin fixes the workloads to follow and their skew before. It returns those
 // that are above the goal already, and fails if none has a goal.
-func (r *Recorder) Begin(s *report.Selection, namespace string) (drifted []string, err error) {
+func (r *Recorder) Begin(chosen *spread.Result, namespace string) (drifted []string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.record = Record{
 		Kind: recordKind, FormatVersion: formatVersion, Namespace: namespace, StartedAt: r.options.Now(),
 		Tolerance: r.options.Tolerance.String(), Caps: r.options.Caps, Zones: []string{},
 	}
-	r.ready.follow(s.Result.Workloads)
-	for _, w := range s.Result.Workloads {
+	r.ready.follow(chosen.Workloads)
+	for _, w := range chosen.Workloads {
 		t := &tracked{
 			Workload:      Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Pods: len(w.Pods), SkewBefore: w.ZoneSkew},
 			unreadyBefore: w.Unready, readiness: readinessOf(w),
 		}
-		if standing := workloads.On(w, s.Result.ZoneLabel); standing != nil {
+		if standing := workloads.On(w, chosen.ZoneLabel); standing != nil {
 			t.MaxSkew, t.SkewBefore = new(standing.MaxSkew), standing.Skew
 			if standing.Excess() > r.options.Tolerance.Of(standing.Pods) {
 				drifted = append(drifted, workloads.Name(w.Type, w.Name))
@@ -117,7 +116,7 @@ func (r *Recorder) Begin(s *report.Selection, namespace string) (drifted []strin
 }
 
 // Sample takes the cluster as it is now, and says whether convergence has lasted.
-func (r *Recorder) Sample(s *report.Selection, watches []model.Watch) (over bool) {
+func (r *Recorder) Sample(nodes []*model.Node, chosen *spread.Result, watches []model.Watch) (over bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now, record := r.options.Now(), &r.record
@@ -129,18 +128,18 @@ func (r *Recorder) Sample(s *report.Selection, watches []model.Watch) (over bool
 
 	current := map[model.Workload]*spread.Workload{}
 	record.Unfollowed = nil
-	for _, w := range s.Result.Workloads {
+	for _, w := range chosen.Workloads {
 		current[w.Workload] = w
 	}
-	for _, w := range slices.Concat(s.Result.Workloads, s.Result.Podless) {
+	for _, w := range slices.Concat(chosen.Workloads, chosen.Podless) {
 		if !r.follows(w.Workload) {
 			record.Unfollowed = append(record.Unfollowed, w.Namespace+"/"+workloads.Name(w.Type, w.Name))
 		}
 	}
 	r.noteZones(current, now)
-	r.noteScenario(s)
+	r.noteScenario(nodes, chosen.ZoneLabel)
 	r.noteReadiness(current, now)
-	r.noteSkews(current, s, now)
+	r.noteSkews(current, chosen.ZoneLabel, now)
 	switch {
 	case record.RestoredAt.IsZero() || len(r.waiting) > 0:
 		record.ConvergedAt = time.Time{}
@@ -200,14 +199,14 @@ func (r *Recorder) noteZones(current map[model.Workload]*spread.Workload, now ti
 	}
 }
 
-func (r *Recorder) noteSkews(current map[model.Workload]*spread.Workload, s *report.Selection, now time.Time) {
+func (r *Recorder) noteSkews(current map[model.Workload]*spread.Workload, zoneLabel string, now time.Time) {
 	r.waiting = nil
 	moves, floor := map[[2]string]int{}, 0
 	for _, t := range r.workloads {
 		w := current[t.id()]
 		var standing *spread.Standing
 		if w != nil {
-			standing = workloads.On(w, s.Result.ZoneLabel)
+			standing = workloads.On(w, zoneLabel)
 		}
 		t.SkewAfter = nil
 		switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
+	"github.com/spread-exporter/spread-exporter/internal/view/drillreport"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -47,7 +48,7 @@ func newStage(t *testing.T, options drill.Options, changes ...func(*ct.Cluster))
 	for _, object := range s.cluster.Objects {
 		s.apply(object)
 	}
-	if _, err := s.Begin(s.selection(), "shop"); err != nil {
+	if _, err := s.Begin(s.selection().Result, "shop"); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -70,7 +71,8 @@ func (s *stage) selection() *report.Selection {
 func (s *stage) after(d time.Duration) bool {
 	s.now = s.now.Add(d)
 	defer func() { s.now = s.now.Add(time.Millisecond) }()
-	return s.Sample(s.selection(), s.watches)
+	seen := s.selection()
+	return s.Sample(seen.Snapshot.Nodes, seen.Result, s.watches)
 }
 
 func (s *stage) cordon(on bool) {
@@ -202,7 +204,7 @@ func TestAGapIsToldAndHoldsConvergenceBack(t *testing.T) {
 	equal(t, "gaps, of an outage and its relist", len(s.Record(drill.Running).Gaps), 1)
 	s.Gap()
 
-	text := s.Record(drill.Interrupted).Text(report.Style{})
+	text := drillreport.Text(s.Record(drill.Interrupted), report.Style{})
 	for _, want := range []string{"The watch had 2 gaps", "Events could not be read", "without lasting convergence"} {
 		equal(t, want, strings.Contains(text, want), true)
 	}
@@ -214,7 +216,7 @@ func TestADrillNeedsAZoneConstraint(t *testing.T) {
 	c.Deployment("web", ct.At{"a": 3}, ct.Spread(ct.Over(ct.Host)))
 	snapshot := c.Store().Snapshot()
 	selection := report.Select(snapshot, spread.Options{}, spread.Analyze(snapshot, spread.Options{}), report.Filter{})
-	if _, err := drill.NewRecorder(drill.Options{}).Begin(selection, ""); err == nil {
+	if _, err := drill.NewRecorder(drill.Options{}).Begin(selection.Result, ""); err == nil {
 		t.Error("a drill with nothing to converge began")
 	}
 }

@@ -1,7 +1,6 @@
 package rebalance
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sort"
@@ -52,21 +51,22 @@ func (c *count) level() (sources []int, floor int) {
 	if len(c.pods) == 0 {
 		return nil, 0
 	}
-	// The empty domains come first. No more of them can take a pod than there are pods.
-	empty := min(c.usable.Count()-len(c.pods), c.Pods+1)
-	filled := slices.SortedFunc(maps.Keys(c.pods), func(a, b int) int { return cmp.Or(c.pods[a]-c.pods[b], a-b) })
-	pods := make([]int, empty)
-	for _, domain := range filled {
-		pods = append(pods, c.pods[domain])
-	}
+	// No more empty domains can take a pod than there are pods.
+	empty := make([]int, min(c.usable.Count()-len(c.pods), c.Pods+1))
+	pods, moves := append(empty, slices.Sorted(maps.Values(c.pods))...), 0
 	// Taking from the first of the fullest, and giving to the last of the emptiest, keeps the list sorted.
-	for last := len(pods) - 1; pods[last]-pods[0] > max(c.MaxSkew, 1); {
+	for last := len(pods) - 1; pods[last]-pods[0] > max(c.MaxSkew, 1); moves++ {
 		from, to := sort.SearchInts(pods, pods[last]), sort.SearchInts(pods, pods[0]+1)-1
 		pods[from]--
 		pods[to]++
-		sources = append(sources, filled[from-empty])
 	}
-	return sources, pods[0]
+	// Of equally full domains the first gives up a pod, so that a plan made after some of the moves has the rest.
+	fullest := slices.SortedFunc(maps.Keys(c.pods), func(a, b int) int { return c.pods[b] - c.pods[a] })
+	for height := c.pods[fullest[0]]; len(sources) < moves; height-- {
+		reaching := sort.Search(len(fullest), func(i int) bool { return c.pods[fullest[i]] < height })
+		sources = append(sources, slices.Sorted(slices.Values(fullest[:reaching]))...)
+	}
+	return sources[:moves], pods[0]
 }
 
 // share is the pods of one controller in one domain.

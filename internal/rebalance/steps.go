@@ -145,7 +145,7 @@ func (t *Trial) follow(run *sim.Run, steps *Steps) (worked bool, noRoom *Reason)
 			}
 			strays = true
 			if refusal := run.State.FitsAmong(pod, q.open); refusal.Filter != placement.Passed {
-				noRoom = new(NoRoomf("%s must move to %s, and only %d can. %s",
+				noRoom = new(NoRoomf("%s must move to %s, and there is room for %d. %s",
 					terminal.Count(len(steps.Pods()), "pod"), stage.wanted(), placed, t.explainThere(refusal, pod)))
 			}
 		}
@@ -166,10 +166,10 @@ func (t *Trial) follow(run *sim.Run, steps *Steps) (worked bool, noRoom *Reason)
 
 // explainThere words the refusal of the domains that want a pod.
 func (t *Trial) explainThere(refusal placement.Refusal, pod *placement.Pod) string {
-	sentence := t.Cluster.ExplainRefusal(refusal, pod)
 	if refusal.Filter == placement.Room {
-		sentence += " Each asks for " + requestsText(pod.Pod) + "."
+		return "Each asks for " + requestsText(pod.Pod) + "."
 	}
+	sentence := t.Cluster.ExplainRefusal(refusal, pod)
 	return "There, " + strings.ToLower(sentence[:1]) + sentence[1:]
 }
 

@@ -1,7 +1,9 @@
-package drill
+// Package drillreport prints a drill's record, and its comparison with an earlier one.
+package drillreport
 
 import (
 	"fmt"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"strings"
 	"time"
 
@@ -15,11 +17,11 @@ func duration(seconds float64) time.Duration {
 }
 
 // Text is the acceptance record.
-func (r *Record) Text(style report.Style) string {
+func Text(r *drill.Record, style report.Style) string {
 	page := &terminal.Page{Color: style.Color}
-	r.writeOutcome(page)
-	r.writeHarm(page)
-	r.writeReadiness(page)
+	writeOutcome(page, r)
+	writeHarm(page, r)
+	writeReadiness(page, r)
 
 	rows := [][]terminal.Cell{terminal.Cells("NAMESPACE", "WORKLOAD", "PODS", "MAX SKEW", "BEFORE", "WORST", "AFTER", "DRAINED", "IN PASSES", "FLOOR")}
 	for _, w := range r.Workloads {
@@ -28,7 +30,7 @@ func (r *Record) Text(style report.Style) string {
 	}
 	page.Gap()
 	page.Table("", rows)
-	r.writePasses(page)
+	writePasses(page, r)
 
 	e := r.Evictions
 	page.Gap()
@@ -44,11 +46,11 @@ func (r *Record) Text(style report.Style) string {
 	return page.String()
 }
 
-func (r *Record) writeOutcome(page *terminal.Page) {
+func writeOutcome(page *terminal.Page, r *drill.Record) {
 	zones := strings.Join(r.Zones, ", ")
 	page.Linef(terminal.Bold, "Drill of %s, lasting %s", r.StartedAt.UTC().Format(time.DateTime+" MST"), r.EndedAt.Sub(r.StartedAt).Round(time.Second))
-	ending := map[Outcome]string{TimedOut: "Timed out", Interrupted: "Interrupted", Running: "Unfinished"}[r.Outcome]
-	switch waited, converged := r.took(); {
+	ending := map[drill.Outcome]string{drill.TimedOut: "Timed out", drill.Interrupted: "Interrupted", drill.Running: "Unfinished"}[r.Outcome]
+	switch waited, converged := r.Took(); {
 	case converged:
 		page.Linef(terminal.Good, "Converged %s after %s came back, with a tolerance of %s.", duration(waited), zones, r.Tolerance)
 	case r.LostAt.IsZero():
@@ -60,7 +62,7 @@ func (r *Record) writeOutcome(page *terminal.Page) {
 	}
 }
 
-func (r *Record) writePasses(page *terminal.Page) {
+func writePasses(page *terminal.Page, r *drill.Record) {
 	if len(r.Passes) == 0 {
 		return
 	}
@@ -84,10 +86,10 @@ func (r *Record) writePasses(page *terminal.Page) {
 	}
 }
 
-// Text sets the two drills side by side, and ends with the verdict.
-func (c *Comparison) Text(style report.Style) string {
+// ComparisonText sets the two drills side by side, and ends with the verdict.
+func ComparisonText(c *drill.Comparison, style report.Style) string {
 	page := &terminal.Page{Color: style.Color}
-	took := func(s Summary) string {
+	took := func(s drill.Summary) string {
 		if s.SecondsToConverge == nil {
 			return "did not"
 		}

@@ -11,6 +11,7 @@ import (
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/rebalance"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/view/plan"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
@@ -69,5 +70,23 @@ func TestAPlanSaysWhenItsFixesArePricedTogether(t *testing.T) {
 		if !strings.Contains(text, "rolls out to 4/4/4") || strings.Contains(text, "suppose that you make every change") != want {
 			t.Errorf("with %d workloads:\n%s", workloads, text)
 		}
+	}
+}
+
+// A sample of every third node, by name, would be all of one zone.
+func TestAPlanSeesEveryZoneWhenNamesRotateOverThem(t *testing.T) {
+	c := ct.New()
+	for i := range 300 {
+		c.Node(fmt.Sprintf("node-%03d", i), string("abc"[i%3]))
+	}
+	c.Deployment("web", ct.At{"a": 12, "b": 12}, ct.Spread())
+	c.Budget("web", "2", 24)
+	c.Settle()
+	w := planFor(c.Store().Snapshot(), report.Filter{}).Workloads[0]
+	if w.Verdict != rebalance.Rebalance || w.ByHand == nil || w.LastingFix == nil {
+		t.Fatalf("a remedy is lacking: %+v", w)
+	}
+	if want := (rebalance.ByHand{Evictions: 8, From: "12/12/0", To: "8/8/8"}); *w.ByHand != want || w.LastingFix.To != want.To {
+		t.Errorf("by hand %+v, and the lasting fix rolls out to %s", w.ByHand, w.LastingFix.To)
 	}
 }

@@ -1,27 +1,16 @@
-package drill
+package drillreport
 
 import (
-	"slices"
-
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/drill"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
-// hasReadiness is false for a record of the first release.
-func (r *Record) hasReadiness() bool {
-	return slices.ContainsFunc(r.Workloads, func(w Workload) bool { return w.Readiness != nil })
-}
-
-func (r *Record) belowMinimum() []Workload {
-	return slices.DeleteFunc(slices.Clone(r.Workloads),
-		func(w Workload) bool { return w.Readiness == nil || !w.fellBelowMinimum() })
-}
-
 // writeHarm comes right after the outcome, since skew can converge around an outage.
-func (r *Record) writeHarm(page *terminal.Page) {
+func writeHarm(page *terminal.Page, r *drill.Record) {
 	var harmed, still, unforeseen []string
-	for _, w := range r.belowMinimum() {
+	for _, w := range r.BelowMinimum() {
 		name := w.Namespace + "/" + workloads.Name(w.Type, w.Name)
 		harmed = append(harmed, name)
 		if w.BelowMinimumAtEnd {
@@ -45,8 +34,8 @@ func (r *Record) writeHarm(page *terminal.Page) {
 	}
 }
 
-func (r *Record) writeReadiness(page *terminal.Page) {
-	if !r.hasReadiness() {
+func writeReadiness(page *terminal.Page, r *drill.Record) {
+	if !r.HasReadiness() {
 		return
 	}
 	rows := [][]terminal.Cell{terminal.Cells("NAMESPACE", "WORKLOAD", "READY", "MINIMUM", "FEWEST", "BELOW MINIMUM", "WITHOUT ZONE",
@@ -57,7 +46,7 @@ func (r *Record) writeReadiness(page *terminal.Page) {
 		}
 		row := terminal.Cells(w.Namespace, workloads.Name(w.Type, w.Name), w.ReadyBefore, w.Minimum, w.FewestReady,
 			duration(w.SecondsBelowMinimum), terminal.Figure(w.ReadyWithoutZone), w.ReadyAtEnd)
-		rows = append(rows, append(row, w.Forecast.cells()...))
+		rows = append(rows, append(row, forecastCells(w.Forecast)...))
 	}
 	page.Gap()
 	page.Table("", rows)
@@ -71,7 +60,7 @@ func (r *Record) writeReadiness(page *terminal.Page) {
 	}
 }
 
-func (f *Forecast) cells() []terminal.Cell {
+func forecastCells(f *drill.Forecast) []terminal.Cell {
 	if f == nil {
 		return terminal.Cells("-", "-", "-")
 	}
