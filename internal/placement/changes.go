@@ -110,14 +110,28 @@ func removeAt(pods []*Pod, i int) []*Pod {
 
 // Taint adds a taint of any effect to nodes. It evicts nothing.
 func (s *State) Taint(nodes Set, taint corev1.Taint) {
-	added := taintedSet{taint, slices.Clone(nodes)}
 	if taint.Effect == corev1.TaintEffectPreferNoSchedule {
 		before := s.preferences
-		s.preferences = append(slices.Clip(before), added)
+		s.preferences = withTaint(before, nodes, taint)
 		s.record(undo{other: func() { s.preferences = before }})
 		return
 	}
-	s.changeNodes(s.present, append(slices.Clip(s.taints), added))
+	s.changeNodes(s.present, withTaint(s.taints, nodes, taint))
+}
+
+// withTaint returns a new list, which has each taint once however many nodes get it in turn.
+func withTaint(list []taintedSet, nodes Set, taint corev1.Taint) []taintedSet {
+	list = slices.Clone(list)
+	if i := slices.IndexFunc(list, func(t taintedSet) bool { return t.taint == taint }); i >= 0 {
+		list[i].nodes = list[i].nodes.Or(nodes)
+		return list
+	}
+	return append(list, taintedSet{taint, slices.Clone(nodes)})
+}
+
+// Present gives the nodes that have not been deleted. The set is shared.
+func (s *State) Present() Set {
+	return s.present
 }
 
 // Delete takes nodes out of the cluster, and unbinds their pods.

@@ -15,7 +15,7 @@ import (
 // Nodes numbers the nodes, and answers which of them meet a rule without visiting each one.
 // It is not safe for concurrent use. The sets that it returns are shared, and must not be changed.
 type Nodes struct {
-	// List is sorted by name. A node's number is its index.
+	// List is sorted by name, but for the nodes that a State has added. A node's number is its index.
 	List []*model.Node
 	// All has every node, and Up those that are Ready, not cordoned and free of transient taints.
 	All, Up Set
@@ -26,6 +26,8 @@ type Nodes struct {
 	number        map[string]int
 	byKey         map[string][]int
 	taints        []taintedNodes
+	// revision rises when a node is added or taken back.
+	revision int
 
 	// These are filled on first use.
 	byLabel     map[string]map[string][]int

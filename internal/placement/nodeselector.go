@@ -55,7 +55,11 @@ func (n *Nodes) withAny(key string, values []string) Set {
 	}
 	set := n.None()
 	for _, value := range values {
-		set.Add(n.byValue(key)[value]...)
+		if nodes := n.byValue(key)[value]; len(nodes) <= len(set) {
+			set.Add(nodes...)
+		} else {
+			set.Include(n.WithLabel(key, value))
+		}
 	}
 	return set
 }

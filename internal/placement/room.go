@@ -11,7 +11,7 @@ import (
 
 // room is what the nodes offer and what their pods take, in thousandths.
 type room struct {
-	nodeList    []*model.Node
+	nodes       *Nodes
 	resources   map[corev1.ResourceName]*resource
 	cpu, memory *resource
 	// scoredCPU and scoredMemory are each node's sums of the fields of model.Scheduling.
@@ -57,7 +57,7 @@ type fullNodes struct {
 
 func newRoom(nodes *Nodes) room {
 	r := room{
-		nodeList: nodes.List, resources: map[corev1.ResourceName]*resource{}, sizes: map[string]*size{},
+		nodes: nodes, resources: map[corev1.ResourceName]*resource{}, sizes: map[string]*size{},
 		scoredCPU: make([]int64, len(nodes.List)), scoredMemory: make([]int64, len(nodes.List)),
 		full: map[fullKey]*fullNodes{}, foundFull: nodes.None(),
 	}
@@ -67,8 +67,8 @@ func newRoom(nodes *Nodes) room {
 
 func (r *room) resource(name corev1.ResourceName) *resource {
 	return Remember(r.resources, name, func() *resource {
-		offered := &resource{make([]int64, len(r.nodeList)), make([]int64, len(r.nodeList))}
-		for i, node := range r.nodeList {
+		offered := &resource{make([]int64, len(r.nodes.List)), make([]int64, len(r.nodes.List))}
+		for i, node := range r.nodes.List {
 			offered.allocatable[i] = model.Amount(node.Room, name)
 		}
 		copy(offered.free, offered.allocatable)
@@ -98,7 +98,13 @@ func (r *room) take(z *size, node int, pods int64) {
 	r.reserve(z, node, pods)
 	r.scoredCPU[node] += pods * z.scoredCPU
 	r.scoredMemory[node] += pods * z.scoredMemory
-	if pods < 0 && r.foundFull.Has(node) {
+	if pods < 0 {
+		r.markFreed(node)
+	}
+}
+
+func (r *room) markFreed(node int) {
+	if r.foundFull.Has(node) {
 		r.foundFull.Remove(node)
 		r.freed = append(r.freed, int32(node))
 	}
@@ -123,6 +129,9 @@ func (z *size) fits(node int) bool {
 // knownFull returns nodes that are sure to be too full. Others may be too.
 func (r *room) knownFull(key fullKey) Set {
 	known := Remember(r.full, key, func() *fullNodes { return &fullNodes{make(Set, len(r.foundFull)), len(r.freed)} })
+	if len(known.Set) < len(r.foundFull) {
+		known.Set = known.resized(64 * len(r.foundFull))
+	}
 	for _, node := range r.freed[known.seen:] {
 		known.Remove(int(node))
 	}

@@ -142,7 +142,7 @@ func (s Set) offer(among Set, start, wanted int, accept func(member int) bool) (
 	// The first word comes twice: from the start on, and at the end for what is before the start.
 	i, mask := start/64, ^uint64(0)<<(start%64)
 	for range len(s) + min(len(s), 1) {
-		for word := s[i] & among[i] & mask; word != 0; word &= word - 1 {
+		for word := s[i] & among.word(i) & mask; word != 0; word &= word - 1 {
 			member := i*64 + bits.TrailingZeros64(word)
 			s.Remove(member)
 			if !accept(member) {

@@ -13,17 +13,21 @@ type storage struct {
 	volumes map[model.Key]*volume
 	// attachable gives, for each driver that has a limit, how many more volumes each node can attach.
 	attachable map[string][]int
+	// limits are each node's, by driver.
+	limits []map[string]int
 }
 
 type volume struct {
 	*model.Volume
 	// users counts the pods that mount it, by node.
 	users *counter
-	reach Set
+	// reach was worked out for the nodes of that revision.
+	reach    Set
+	revision int
 }
 
 func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
-	st := storage{volumes: map[model.Key]*volume{}, attachable: map[string][]int{}}
+	st := storage{volumes: map[model.Key]*volume{}, attachable: map[string][]int{}, limits: make([]map[string]int, len(nodes.List))}
 	for _, v := range snapshot.Volumes {
 		if other := st.volumes[v.Claim]; other == nil || v.Name < other.Name {
 			st.add(v)
@@ -47,6 +51,7 @@ func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
 	unlimited := func() []int { return slices.Repeat([]int{math.MaxInt32}, len(nodes.List)) }
 	for name, csiNode := range snapshot.CSINodes {
 		if node, known := nodes.Number(name); known {
+			st.limits[node] = csiNode.Limits
 			for driver, limit := range csiNode.Limits {
 				Remember(st.attachable, driver, unlimited)[node] = limit
 			}
@@ -106,8 +111,8 @@ func (s *State) Volume(namespace, claim string) *model.Volume {
 }
 
 func (s *State) reachOf(v *volume) Set {
-	if v.reach == nil {
-		v.reach = s.Nodes.Selected(v.Reach)
+	if v.reach == nil || v.revision != s.Nodes.revision {
+		v.reach, v.revision = s.Nodes.Selected(v.Reach), s.Nodes.revision
 	}
 	return v.reach
 }

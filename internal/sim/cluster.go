@@ -30,6 +30,8 @@ type Cluster struct {
 	lastBudget   *budget
 	// pending are the snapshot's pods that wait for the scheduler.
 	pending []int32
+	// daemons are the pods that belong to each node, and so to a new one like it.
+	daemons [][]int32
 	// unmeasured says that some node that is ready reports no allocatable resources.
 	unmeasured bool
 	// outage is the one that is under way. With none, it loses no node.
@@ -112,6 +114,7 @@ func (c *Cluster) Workload(name model.Workload) *Workload {
 
 func (c *Cluster) readPods() {
 	c.records = make([]record, c.State.Len())
+	c.daemons = make([][]int32, len(c.State.Nodes.List))
 	var controller *Controller
 	for id := range int32(len(c.records)) {
 		pod := c.State.ByID(id)
@@ -123,7 +126,11 @@ func (c *Cluster) readPods() {
 		c.records[id] = record{pod: pod, controller: controller, state: state}
 		w.replicas = append(w.replicas, id)
 		switch {
-		case controller.Kind == DaemonSet || state == Terminating:
+		case state == Terminating:
+		case controller.Kind == DaemonSet:
+			if pod.At() != placement.NoNode {
+				c.daemons[pod.At()] = append(c.daemons[pod.At()], id)
+			}
 		case state == Pending && !pod.Gated:
 			c.pending = append(c.pending, id)
 		case pod.Node != "" && pod.At() == placement.NoNode:

@@ -16,6 +16,10 @@ func (c *Cluster) Snapshot() *model.Snapshot {
 	after := *c.snapshot
 	after.Owners, after.Volumes = maps.Clone(after.Owners), slices.Clip(after.Volumes)
 	after.Pods = slices.DeleteFunc(slices.Clone(after.Pods), func(pod *model.Pod) bool { return !pod.Finished })
+	after.Nodes = nil
+	for node := range c.State.Present().All() {
+		after.Nodes = append(after.Nodes, c.State.Nodes.List[node])
+	}
 	for id := range c.records {
 		r := &c.records[id]
 		if r.state == Missing {
