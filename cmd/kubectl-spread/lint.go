@@ -14,6 +14,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
+	"github.com/spread-exporter/spread-exporter/internal/view/lintreport"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -82,9 +83,9 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	}
 
 	if r.out.format == "sarif" {
-		err = writeEncoded(terminal.JSON(result.SARIF()))
+		err = writeEncoded(terminal.JSON(lintreport.NewSARIF(result)))
 	} else {
-		err = r.out.print(result, func(style report.Style) string { return result.Text(style.Color) })
+		err = r.out.print(result, func(style report.Style) string { return lintreport.Text(result, style.Color) })
 	}
 	if err == nil && result.Failed {
 		return exitFailed

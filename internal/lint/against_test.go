@@ -1,4 +1,4 @@
-package lint
+package lint_test
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/view/lintreport"
 )
 
 // sixNodes has two nodes of 32 CPUs in each of three zones.
@@ -20,7 +22,7 @@ func sixNodes() *ct.Cluster {
 
 var everyNode = ct.At{"a": 2, "b": 2, "c": 2}
 
-func wantPlacement(t *testing.T, result *Result, want string) {
+func wantPlacement(t *testing.T, result *lint.Result, want string) {
 	t.Helper()
 	var got []string
 	for _, p := range result.Placements {
@@ -28,16 +30,16 @@ func wantPlacement(t *testing.T, result *Result, want string) {
 			fmt.Sprintf("%s replaces %d, places %d of %d, %s", p.Name, p.Replaces, p.Placed, p.Replicas, p.Rollout))
 	}
 	if strings.Join(got, "; ") != want {
-		t.Errorf("want %q, got %q:\n%s", want, got, result.Text(false))
+		t.Errorf("want %q, got %q:\n%s", want, got, lintreport.Text(result, false))
 	}
 }
 
-func wantText(t *testing.T, result *Result, parts ...string) {
+func wantText(t *testing.T, result *lint.Result, parts ...string) {
 	t.Helper()
-	text := strings.Join(strings.Fields(result.Text(false)), " ")
+	text := strings.Join(strings.Fields(lintreport.Text(result, false)), " ")
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, result.Text(false))
+			t.Errorf("want %q in:\n%s", part, lintreport.Text(result, false))
 		}
 	}
 }
@@ -101,7 +103,7 @@ func TestMembersStayWithTheirVolumes(t *testing.T) {
 
 	hard := edited("label-key", append(claims, "ScheduleAnyway", "DoNotSchedule")...)
 	wantText(t, judge(t, hard, c.Store().Snapshot()), "error: rollout_stalls",
-		"the constraint on topology.kubernetes.io/zone refuses")
+		"with 1 of 3 new pods placed. The DoNotSchedule constraint on topology.kubernetes.io/zone (maxSkew 1) refuses")
 }
 
 func TestWhatTheAPIRefusesIsNotPlaced(t *testing.T) {
@@ -127,7 +129,7 @@ func TestClusterDecidesWhatTheTextCannot(t *testing.T) {
 	wantText(t, judge(t, fixture("min-domains"), cluster), "error: too_few_domains", "stalls with 2 of 3")
 
 	result := judge(t, edited("no-room", "      containers:", "      schedulerName: volcano\n      containers:"), cluster)
-	wantText(t, result, "cannot be foretold. Its pods are placed by volcano.")
+	wantText(t, result, "cannot be foretold. Another scheduler, volcano, places its pods.")
 }
 
 func TestAPodsOwnLimitIsItsRequestUnlessAContainerHasOne(t *testing.T) {
@@ -155,7 +157,8 @@ func TestTheFixForFailoverNamesTheOtherHardConstraints(t *testing.T) {
 	const list = "      topologySpreadConstraints:\n"
 	onHosts := "        - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, " +
 		"labelSelector: {matchLabels: {app: web}}}\n"
-	wantText(t, judge(t, edited("failover", list, list+onHosts), nil), "other DoNotSchedule constraints count dead nodes")
+	wantText(t, judge(t, edited("failover", list, list+onHosts), nil),
+		"Set nodeTaintsPolicy: Honor on the constraints on kubernetes.io/hostname and topology.kubernetes.io/zone.")
 }
 
 func TestAWorkloadThatIsScaledToZeroLeavesItsGroup(t *testing.T) {

@@ -1,146 +1,143 @@
 package lint
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-// base is the cluster before the manifests are applied. With no cluster it is empty.
-type base struct {
-	*model.Snapshot
-	nodes     *placement.Nodes
-	zones     *placement.Zones
-	workloads map[model.Workload]*spread.Workload
-	converter model.Converter
+// readCluster notes what there is before any workload is applied. The manifests' classes and claims are there by then.
+func (l *linter) readCluster() {
+	l.before = new(*cmp.Or(l.Cluster, &model.Snapshot{}))
+	l.before.PriorityClasses, l.before.Claims = writable(l.before.PriorityClasses), writable(l.before.Claims)
+	for _, class := range l.classes {
+		l.before.PriorityClasses[class.Name] = l.converter.Convert(class).(*model.PriorityClass)
+	}
+	for o, spec := range l.claims {
+		claim := l.converter.Convert(&corev1.PersistentVolumeClaim{ObjectMeta: o.meta, Spec: spec}).(*model.Claim)
+		l.before.Claims[claim.Key] = claim
+	}
+	l.zones = placement.NewNodes(l.before.Nodes, l.Analysis.PassingTaints).Zones(l.Analysis.ZoneLabel)
+	l.analysis = spread.Analyze(l.before, l.Analysis)
+
+	// A manifest takes the place of the object that has its name.
+	uids := map[model.Workload]types.UID{}
+	for _, owner := range l.before.Owners {
+		if name, wants := owner.WantsPods(); wants {
+			uids[name] = owner.UID
+		}
+	}
+	for _, pod := range l.before.Pods {
+		name, uid := l.before.WorkloadOf(pod.Template)
+		uids[name] = cmp.Or(uids[name], uid)
+	}
+	for _, w := range l.workloads {
+		w.meta.UID = cmp.Or(uids[w.name()], types.UID(fmt.Sprint("manifest/", w.identity())))
+		w.owner, l.byName[w.name()] = w.convert(&l.converter), w
+		w.sample = l.makePods(w, thisRevision, 1)[0]
+	}
 }
 
-func newBase(options Options) *base {
-	b := &base{Snapshot: options.Cluster, workloads: map[model.Workload]*spread.Workload{}}
-	if b.Snapshot == nil {
-		b.Snapshot = &model.Snapshot{Owners: map[types.UID]*model.Owner{}}
-	}
-	b.converter.Detail = true
-	b.nodes = placement.NewNodes(b.Nodes, options.Analysis.PassingTaints)
-	b.zones = b.nodes.Zones(options.Analysis.ZoneLabel)
-	for _, w := range spread.Analyze(b.Snapshot, options.Analysis).Workloads {
-		b.workloads[w.Workload] = w
-	}
-	return b
+func writable[K comparable, V any](m map[K]V) map[K]V {
+	return maps.Collect(maps.All(m))
 }
 
-func (b *base) workloadOf(pod *model.Pod) model.Workload {
-	name, _ := b.WorkloadOf(pod.Template)
-	return name
+// manifestOf is nil for a pod whose workload is not among the manifests.
+func (l *linter) manifestOf(snapshot *model.Snapshot, pod *model.Pod) *workload {
+	name, _ := snapshot.WorkloadOf(pod.Template)
+	return l.byName[name]
 }
 
-func byName(a, b *model.Pod) int {
-	return strings.Compare(a.Name, b.Name)
-}
-
-// applied returns the cluster with the manifests' budgets, and with these pods in place of those that their workloads have.
-func (l *linter) applied(b *base, pods map[*workload][]*model.Pod) *model.Snapshot {
-	after := *b.Snapshot
-	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
-	after.Owners, after.Autoscalers = maps.Clone(b.Owners), nil
-	replaced := map[model.Workload]bool{}
-	for w := range pods {
-		replaced[w.name()] = true
+// atSize is the cluster with no node, and with so many new pods in place of those that each workload has.
+func (l *linter) atSize(size func(*workload) int) *model.Snapshot {
+	after := *l.before
+	after.Nodes, after.Owners = nil, writable(after.Owners)
+	after.Pods = slices.DeleteFunc(slices.Clone(after.Pods), func(pod *model.Pod) bool { return l.manifestOf(l.before, pod) != nil })
+	for _, w := range l.workloads {
+		after.Pods = append(after.Pods, l.makePods(w, thisRevision, size(w))...)
+		after.Owners[w.meta.UID] = w.revision(thisRevision, size(w)).Owner
 	}
-	after.Pods = slices.DeleteFunc(slices.Clone(b.Pods), func(pod *model.Pod) bool { return replaced[b.workloadOf(pod)] })
-	maps.DeleteFunc(after.Owners, func(_ types.UID, owner *model.Owner) bool {
-		name, wants := owner.WantsPods()
-		return wants && replaced[name]
-	})
-	made := map[*model.Pod]*workload{}
-	for w, own := range pods {
-		after.Pods = append(after.Pods, own...)
-		for _, pod := range own {
-			made[pod] = w
-		}
-		for _, owner := range b.makeOwners(w, len(own)) {
-			after.Owners[owner.UID] = owner
-		}
-	}
-
-	live := map[string][]*model.Pod{}
-	for _, pod := range after.Pods {
-		if pod.Live() {
-			live[pod.Namespace()] = append(live[pod.Namespace()], pod)
-		}
-	}
-	indexes := map[string]*placement.SelectorIndex[*model.Pod]{}
-	// Any number of budgets can share a selector.
-	selections := map[[2]string]selection{}
-	selected := func(budget *model.Budget) selection {
-		if budget.Selector == nil {
-			return selection{}
-		}
-		return placement.Remember(selections, [2]string{budget.Namespace, budget.Selector.Text}, func() selection {
-			index := placement.Remember(indexes, budget.Namespace, func() *placement.SelectorIndex[*model.Pod] {
-				return placement.NewSelectorIndex(live[budget.Namespace], func(pod *model.Pod) labels.Set { return pod.Labels.Set })
-			})
-			return newSelection(index.Selected(budget.Selector), made)
-		})
-	}
-
-	after.Budgets = nil
-	given := map[model.Key]bool{}
-	for _, manifest := range l.budgets {
-		written := &policyv1.PodDisruptionBudget{ObjectMeta: manifest.meta, Spec: manifest.spec}
-		budget := b.converter.Convert(written).(*model.Budget)
-		covered := selected(budget)
-		manifest.selects, manifest.unsized = manifest.selects || covered.pods > 0, covered.unsized
-		after.Budgets = append(after.Budgets, withStatus(*budget, covered))
-		given[model.Key{Namespace: budget.Namespace, Name: budget.Name}] = true
-	}
-	for _, budget := range b.Budgets {
-		if given[model.Key{Namespace: budget.Namespace, Name: budget.Name}] {
-			continue
-		}
-		if covered := selected(budget); covered.made {
-			budget = withStatus(*budget, covered)
-		}
-		after.Budgets = append(after.Budgets, budget)
-	}
+	l.applyBudgets(&after)
 	return &after
 }
 
-// selection sums up the pods under a budget.
-type selection struct {
-	pods int
-	// These say that some pod is made from a manifest, is of an unsized workload, or has an owner with no scale.
-	made, unsized, unscalable bool
-}
-
-func newSelection(pods []*model.Pod, made map[*model.Pod]*workload) selection {
-	s := selection{pods: len(pods)}
-	for _, pod := range pods {
-		if w := made[pod]; w != nil {
-			s.made, s.unsized = true, s.unsized || w.unsized
+// applyBudgets adds the manifests' budgets, and gives a new status to each that selects the pods of a manifest.
+func (l *linter) applyBudgets(after *model.Snapshot) {
+	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
+	after.Autoscalers = nil
+	indexes := indexPods(slices.DeleteFunc(slices.Clone(after.Pods), func(pod *model.Pod) bool { return pod.Terminating }))
+	type selection struct {
+		status *model.Budget
+		// These say that it has some pod, one of a manifest, and one of an unsized workload.
+		some, made, unsized bool
+	}
+	// Any number of budgets can be alike but for their names.
+	selections := map[[4]string]*selection{}
+	sync := func(b model.Budget) (*model.Budget, *selection) {
+		if b.Selector == nil || indexes[b.Namespace] == nil {
+			return &b, &selection{}
 		}
-		s.unscalable = s.unscalable || pod.Template.Controller.Kind == "Job" || pod.Template.Controller.Kind == "DaemonSet"
+		key := [4]string{b.Namespace, b.Selector.Text, b.MinAvailable.String(), b.MaxUnavailable.String()}
+		s := placement.Remember(selections, key, func() *selection {
+			pods := indexes[b.Namespace].Selected(b.Selector)
+			s := &selection{status: sim.SyncBudget(&b, pods), some: len(pods) > 0}
+			for _, pod := range pods {
+				if w := l.manifestOf(after, pod); w != nil {
+					s.made, s.unsized = true, s.unsized || w.unsized
+				}
+			}
+			return s
+		})
+		b.Expected, b.DesiredHealthy, b.Allowed, b.SyncFailed = s.status.Expected, s.status.DesiredHealthy, s.status.Allowed, s.status.SyncFailed
+		return &b, s
 	}
-	return s
+
+	var budgets []*model.Budget
+	for _, manifest := range l.budgets {
+		written := &policyv1.PodDisruptionBudget{ObjectMeta: manifest.meta, Spec: manifest.spec}
+		budget, s := sync(*l.converter.Convert(written).(*model.Budget))
+		manifest.selects, manifest.unsized = manifest.selects || s.some, s.unsized
+		budgets = append(budgets, budget)
+	}
+	given := l.budgetsByName()
+	for _, budget := range after.Budgets {
+		if synced, s := sync(*budget); s.made {
+			budget = synced
+		}
+		if given[model.Key{Namespace: budget.Namespace, Name: budget.Name}] == nil {
+			budgets = append(budgets, budget)
+		}
+	}
+	after.Budgets = budgets
 }
 
-// withStatus gives a budget the status that the disruption controller would, with all its pods healthy.
-func withStatus(budget model.Budget, covered selection) *model.Budget {
-	budget.Expected, budget.DesiredHealthy = covered.pods, budget.DesiredHealthyOf(covered.pods)
-	needsScale := budget.MaxUnavailable != nil || budget.MinAvailable != nil && budget.MinAvailable.Type == intstr.String
-	budget.SyncFailed = needsScale && covered.unscalable
-	budget.Allowed = max(budget.Expected-budget.DesiredHealthy, 0)
-	if budget.SyncFailed {
-		budget.Allowed = 0
+func (m *Manifests) budgetsByName() map[model.Key]*budget {
+	byName := map[model.Key]*budget{}
+	for _, b := range m.budgets {
+		byName[model.Key{Namespace: b.meta.Namespace, Name: b.meta.Name}] = b
 	}
-	return &budget
+	return byName
+}
+
+// indexPods gives an index for each namespace that has pods.
+func indexPods(pods []*model.Pod) map[string]*placement.SelectorIndex[*model.Pod] {
+	byNamespace, indexes := map[string][]*model.Pod{}, map[string]*placement.SelectorIndex[*model.Pod]{}
+	for _, pod := range pods {
+		byNamespace[pod.Namespace()] = append(byNamespace[pod.Namespace()], pod)
+	}
+	for namespace, pods := range byNamespace {
+		indexes[namespace] = placement.NewSelectorIndex(pods, func(pod *model.Pod) labels.Set { return pod.Labels.Set })
+	}
+	return indexes
 }

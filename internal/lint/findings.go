@@ -25,43 +25,34 @@ var decidedByText = []*catalog.Finding{
 const atHPAMinimum = " That is at the HPA's minimum."
 
 // judgeAtEachSize has the analysis judge pods that are made from the templates, at each size that can change its answer.
-func (l *linter) judgeAtEachSize(b *base) {
-	atFewest := l.judgeAtSize(b, "", func(w *workload) int { return w.replicas })
+func (l *linter) judgeAtEachSize() {
+	atFewest := l.judgeAtSize("", func(w *workload) int { return w.replicas })
 	if slices.ContainsFunc(l.workloads, func(w *workload) bool { return w.fewest < w.replicas }) {
-		atFewest = l.judgeAtSize(b, atHPAMinimum, func(w *workload) int { return w.fewest })
+		atFewest = l.judgeAtSize(atHPAMinimum, func(w *workload) int { return w.fewest })
 	}
 	l.judgeMinimums(atFewest)
 	// A workload may start with no pod or with one, and grow to need its constraints and a budget.
 	grown := func(w *workload) int { return max(w.replicas, min(w.most, 2), 1) }
 	if slices.ContainsFunc(l.workloads, func(w *workload) bool { return grown(w) > w.replicas }) {
-		l.judgeAtSize(b, "", grown, catalog.SelectorMissesPods, catalog.MatchLabelKeyMissing, catalog.PDBMissing)
+		l.judgeAtSize("", grown, catalog.SelectorMissesPods, catalog.MatchLabelKeyMissing, catalog.PDBMissing)
 	}
 }
 
-func (l *linter) judgeAtSize(b *base, remark string, size func(*workload) int, only ...*catalog.Finding) *spread.Result {
+func (l *linter) judgeAtSize(remark string, size func(*workload) int, only ...*catalog.Finding) *spread.Result {
 	if only == nil {
 		only = decidedByText
 	}
-	pods := map[*workload][]*model.Pod{}
-	for _, w := range l.workloads {
-		pods[w] = b.makePods(w, thisRevision, size(w))
-	}
-	snapshot := l.applied(b, pods)
-	snapshot.Nodes = nil
-	analysis := spread.Analyze(snapshot, l.Analysis)
-	l.noteFindings(b, analysis, remark, func(f *catalog.Finding) bool { return slices.Contains(only, f) })
+	analysis := spread.Analyze(l.atSize(size), l.Analysis)
+	l.noteFindings(analysis, remark, func(f *catalog.Finding) bool { return slices.Contains(only, f) })
 	return analysis
 }
 
 // judgeMinimums leaves out a budget's, which may be for more workloads than the manifests show.
 func (l *linter) judgeMinimums(atFewest *spread.Result) {
-	minimums := map[model.Workload][]*spread.Minimum{}
 	for _, judged := range atFewest.Workloads {
-		minimums[judged.Workload] = judged.Minimums
-	}
-	for _, w := range l.workloads {
-		for _, m := range minimums[w.name()] {
-			if m.Budget != nil || m.Pods <= w.fewest {
+		w := l.byName[judged.Workload]
+		for _, m := range judged.Minimums {
+			if w == nil || m.Budget != nil || m.Pods <= w.fewest {
 				continue
 			}
 			message := fmt.Sprintf("With %s, it would be below its declared minimum of %d.", terminal.Count(w.fewest, "pod"), m.Pods)
@@ -73,18 +64,12 @@ func (l *linter) judgeMinimums(atFewest *spread.Result) {
 	}
 }
 
-func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, wanted func(*catalog.Finding) bool) {
-	workloads, budgets := map[model.Workload]*workload{}, map[model.Key]*budget{}
-	for _, w := range l.workloads {
-		workloads[w.name()] = w
-	}
-	for _, manifest := range l.budgets {
-		budgets[model.Key{Namespace: manifest.meta.Namespace, Name: manifest.meta.Name}] = manifest
-	}
+func (l *linter) noteFindings(analysis *spread.Result, remark string, wanted func(*catalog.Finding) bool) {
+	budgets := l.budgetsByName()
 	// Workloads under the same budgets share one list of those at fault, so each list is gone through once.
 	inCluster := map[**model.Budget]*model.Budget{}
 	for _, judged := range analysis.Workloads {
-		w := workloads[judged.Workload]
+		w := l.byName[judged.Workload]
 		broken := slices.ContainsFunc(judged.Findings, func(f *catalog.Finding) bool { return f.Ineffective })
 		for _, finding := range judged.Findings {
 			// Where the pods would land under a constraint that does not work is only a symptom.
@@ -103,7 +88,7 @@ func (l *linter) noteFindings(b *base, analysis *spread.Result, remark string, w
 					faults = append(faults, f)
 				}
 			} else if w != nil {
-				faults = w.faults(finding, judged, b)
+				faults = w.faults(finding, judged, l.zones.Nodes())
 			}
 			for _, f := range faults {
 				f.rule, f.message = RuleNamed(finding.Name), finding.Summary+f.message+remark
@@ -144,7 +129,7 @@ func budgetFault(finding *catalog.Finding, judged *spread.Workload, b *model.Bud
 		setting, key = "minAvailable "+b.MinAvailable.String(), "minAvailable"
 	}
 	f.message = fmt.Sprintf(": %s has %s for %s.", b.Name, setting, terminal.Count(b.Expected, "pod"))
-	if finding == catalog.PDBNeverAllows && unsized && withStatus(*b, selection{pods: maxPods}).Allowed > 0 {
+	if finding == catalog.PDBNeverAllows && unsized && b.DesiredHealthyOf(maxPods) < maxPods {
 		f.severity = Advice
 		f.message += " The workload sets no replicas, so this holds unless an autoscaler keeps it larger."
 	}
@@ -152,11 +137,10 @@ func budgetFault(finding *catalog.Finding, judged *spread.Workload, b *model.Bud
 }
 
 // faults says where a finding shows in the manifest. Their messages follow the finding's summary.
-func (w *workload) faults(finding *catalog.Finding, judged *spread.Workload, b *base) []fault {
+func (w *workload) faults(finding *catalog.Finding, judged *spread.Workload, nodes *placement.Nodes) []fault {
 	var faults []fault
-	pod := judged.Pods[0]
-	matching := b.nodes.Eligibility(pod.Template.Rules).Matching
-	for i, c := range pod.Template.Constraints {
+	matching := nodes.Eligibility(w.sample.Template.Rules).Matching
+	for i, c := range w.sample.Template.Constraints {
 		at := w.constraints().item(i)
 		misses := func(p *model.Pod) bool { return !c.Selector.Matches(p.Labels.Set) }
 		switch {
@@ -171,7 +155,7 @@ func (w *workload) faults(finding *catalog.Finding, judged *spread.Workload, b *
 		case finding == catalog.MatchLabelKeyMissing && len(c.MissingLabelKeys) > 0:
 			message := ": " + strings.Join(c.MissingLabelKeys, ", ") + "."
 			faults = append(faults, fault{at: at.at("matchLabelKeys"), message: message})
-		case finding == catalog.KeyMissing && !b.nodes.WithKey(c.TopologyKey).Meets(matching):
+		case finding == catalog.KeyMissing && !nodes.WithKey(c.TopologyKey).Meets(matching):
 			faults = append(faults, fault{at: at.at("topologyKey"), message: ": " + c.TopologyKey + "."})
 		case finding == catalog.TooFewDomains && c.MinDomains > 1:
 			faults = append(faults, fault{at: at.at("minDomains"), message: fmt.Sprintf(", which is %d.", c.MinDomains)})

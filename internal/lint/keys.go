@@ -8,6 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // zoneKeys are the zone label, and the other names that platforms give to a zone.
@@ -66,10 +67,19 @@ func nearest(text string, words []string) string {
 	return found
 }
 
+func (l *linter) judgeKeys(w *workload) {
+	w.affinityTerms(func(term *corev1.PodAffinityTerm, _ *int32, at field) {
+		l.judgeKey(term.TopologyKey, at.at("topologyKey"))
+	})
+	for i, c := range w.podSpec().TopologySpreadConstraints {
+		l.judgeKey(c.TopologyKey, w.constraints().item(i).at("topologyKey"))
+	}
+}
+
 // judgeKey lets any key pass that a node of the cluster carries.
-func (l *linter) judgeKey(b *base, key string, at field) {
+func (l *linter) judgeKey(key string, at field) {
 	known := append([]string{l.Analysis.ZoneLabel}, wellKnownKeys...)
-	if slices.Contains(known, key) || slices.Contains(zoneKeys, key) || !b.nodes.WithKey(key).Empty() {
+	if slices.Contains(known, key) || slices.Contains(zoneKeys, key) || !l.zones.Nodes().WithKey(key).Empty() {
 		return
 	}
 	meant := meantKey(key, known)
@@ -91,15 +101,9 @@ const (
 	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
 )
 
-// termVisitor is given no weight for a required term.
-type termVisitor func(term *corev1.PodAffinityTerm, weight *int32, at field)
-
-func (w *workload) affinityTerms(visit termVisitor) {
-	visitTerms(w.podSpec().Affinity, w.template.at("spec", "affinity"), visit)
-}
-
-// visitTerms visits each term of pod affinity and anti-affinity.
-func visitTerms(affinity *corev1.Affinity, at field, visit termVisitor) {
+// affinityTerms visits each term of pod affinity and anti-affinity. A required one has no weight.
+func (w *workload) affinityTerms(visit func(term *corev1.PodAffinityTerm, weight *int32, at field)) {
+	affinity, at := ptr.Deref(w.podSpec().Affinity, corev1.Affinity{}), w.template.at("spec", "affinity")
 	each := func(at field, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 		for i := range required {
 			visit(&required[i], nil, at.at(requiredTerms).item(i))
@@ -107,9 +111,6 @@ func visitTerms(affinity *corev1.Affinity, at field, visit termVisitor) {
 		for i := range preferred {
 			visit(&preferred[i].PodAffinityTerm, &preferred[i].Weight, at.at(preferredTerms).item(i).at("podAffinityTerm"))
 		}
-	}
-	if affinity == nil {
-		return
 	}
 	if a := affinity.PodAffinity; a != nil {
 		each(at.at("podAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -52,8 +53,9 @@ type Problem struct {
 	Message   string   `json:"message"`
 	Fix       string   `json:"fix"`
 
-	// template is the file of the chart that it was rendered from, and field tells it from the object's other problems.
-	template, field string
+	// Template is the file of the chart that it was rendered from, and Field tells it from the object's other problems.
+	Template string `json:"-"`
+	Field    string `json:"-"`
 }
 
 // NotJudged is an object, or a file if it has no Kind.
@@ -69,7 +71,13 @@ type NotJudged struct {
 type linter struct {
 	*Manifests
 	Options
-	result *Result
+	result    *Result
+	converter model.Converter
+	byName    map[model.Workload]*workload
+	// before is the cluster that the workloads are applied to, with its zones and its analysis. With no cluster it is empty.
+	before   *model.Snapshot
+	zones    *placement.Zones
+	analysis *spread.Result
 	// noted keeps a problem that holds at several sizes from being told twice.
 	noted map[place]bool
 }
@@ -84,20 +92,22 @@ type place struct {
 func Judge(manifests *Manifests, options Options) (*Result, error) {
 	options.Analysis.ZoneLabel = cmp.Or(options.Analysis.ZoneLabel, corev1.LabelTopologyZone)
 	l := &linter{
-		Manifests: manifests, Options: options, noted: map[place]bool{},
+		Manifests: manifests, Options: options, noted: map[place]bool{}, byName: map[model.Workload]*workload{},
 		result: &Result{Workloads: len(manifests.workloads), Problems: []Problem{}, Waived: []Problem{}},
 	}
-	base := newBase(options)
+	l.converter.Detail = true
 	l.validate()
-	if err := l.size(base); err != nil {
+	l.readCluster()
+	if err := l.size(); err != nil {
 		return nil, err
 	}
+	var after *trial
 	if options.Cluster != nil {
-		l.tryOnCluster(base)
+		after = l.tryOnCluster()
 		l.result.Doubts = doubts(options.Cluster)
 	}
-	l.judgeAtEachSize(base)
-	l.judgeTemplates(base)
+	l.judgeAtEachSize()
+	l.judgeTemplates(after)
 	l.result.NotJudged = l.notJudged()
 
 	order := map[string]int{}
@@ -155,7 +165,7 @@ func (l *linter) note(f fault) {
 	problem := Problem{
 		Rule: f.rule.Name, Severity: cmp.Or(f.severity, f.rule.Severity), File: o.File, Line: o.Line(f.at.path...),
 		Namespace: o.meta.Namespace, Kind: o.Kind.Kind, Name: o.meta.Name, Message: f.message, Fix: cmp.Or(f.fix, f.rule.Fix),
-		template: o.Template, field: key.field + " " + key.detail,
+		Template: o.Template, Field: key.field + " " + key.detail,
 	}
 	if o.waives(f.rule) {
 		l.result.Waived = append(l.result.Waived, problem)

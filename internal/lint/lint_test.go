@@ -1,4 +1,4 @@
-package lint
+package lint_test
 
 import (
 	"fmt"
@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/view/lintreport"
 )
 
 func must[V any](value V, err error) V {
@@ -34,23 +36,23 @@ func edited(name string, pairs ...string) string {
 	return text
 }
 
-func judge(t *testing.T, text string, cluster *model.Snapshot) *Result {
+func judge(t *testing.T, text string, cluster *model.Snapshot) *lint.Result {
 	t.Helper()
-	manifests, err := Read([]string{"-"}, strings.NewReader(text), "shop")
+	manifests, err := lint.Read([]string{"-"}, strings.NewReader(text), "shop")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return must(Judge(manifests, Options{Cluster: cluster}))
+	return must(lint.Judge(manifests, lint.Options{Cluster: cluster}))
 }
 
-func wantRules(t *testing.T, result *Result, want string) {
+func wantRules(t *testing.T, result *lint.Result, want string) {
 	t.Helper()
 	var got []string
 	for _, p := range result.Problems {
 		got = append(got, p.Rule)
 	}
 	if strings.Join(got, " ") != want {
-		t.Errorf("want %q, got:\n%s", want, result.Text(false))
+		t.Errorf("want %q, got:\n%s", want, lintreport.Text(result, false))
 	}
 }
 
@@ -76,7 +78,7 @@ func TestFixturesGiveTheirProblemsOnTheirLines(t *testing.T) {
 			slices.Sort(got)
 			slices.Sort(want)
 			if !slices.Equal(got, want) || result.Failed != strings.Contains(fmt.Sprint(want), "error") {
-				t.Errorf("%s, with a cluster %t: want %q, got:\n%s", path, cluster != nil, want, result.Text(false))
+				t.Errorf("%s, with a cluster %t: want %q, got:\n%s", path, cluster != nil, want, lintreport.Text(result, false))
 			}
 		}
 	}
@@ -121,7 +123,7 @@ func TestWhatTheTextDecides(t *testing.T) {
 		"a key in anti-affinity":  {edited("apart", "topology.kubernetes.io/zone", "kubernetes.io/zone"), "unknown_topology_key"},
 		"avoiding other pods":     {edited("apart", "labelSelector: {matchLabels: {app: web}}", "labelSelector: {matchLabels: {app: db}}"), "no_spread"},
 		"the same manifest twice": {fixture("selector") + "---\n" + fixture("selector"), "selector_misses_pods"},
-		"an unknown waiver":       {edited("soft", "Budget\nmetadata: {", "Budget\nmetadata: {annotations: {"+WaiveAnnotation+": nope}, "), "annotation_invalid"},
+		"an unknown waiver":       {edited("soft", "Budget\nmetadata: {", "Budget\nmetadata: {annotations: {"+lint.WaiveAnnotation+": nope}, "), "annotation_invalid"},
 		"KEDA lifts replicas":     {edited("soft", "replicas: 3", "", "maxUnavailable: 1", "minAvailable: 2") + keda, ""},
 		"KEDA wakes a workload":   {edited("soft", "replicas: 3", "replicas: 0", "maxUnavailable: 1", "minAvailable: 3") + keda, "pdb_never_allows"},
 		"KEDA's default minimum":  {edited("soft", "maxUnavailable: 1", "minAvailable: 1") + strings.Replace(keda, ", minReplicaCount: 3", "", 1), "pdb_never_allows"},
@@ -157,12 +159,12 @@ func TestNearMissesOfAKey(t *testing.T) {
 
 func TestWaiverSetsOnlyItsRulesAside(t *testing.T) {
 	text := edited("selector", "Deployment\nmetadata: {",
-		"Deployment\nmetadata: {annotations: {"+WaiveAnnotation+`: "no_spread, selector_misses_pods"}, `, "policy/v1",
+		"Deployment\nmetadata: {annotations: {"+lint.WaiveAnnotation+`: "no_spread, selector_misses_pods"}, `, "policy/v1",
 		"other.io/v1")
 	result := judge(t, text, nil)
 	wantRules(t, result, "pdb_missing")
 	if result.Failed || len(result.Waived) != 1 {
-		t.Errorf("got:\n%s", result.Text(false))
+		t.Errorf("got:\n%s", lintreport.Text(result, false))
 	}
 }
 
@@ -177,9 +179,9 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 		"not among the manifests":                     asRollout + "\nspec: {workloadRef: {kind: Deployment, name: web}}\n",
 		"the limit of 150000 pods":                    edited("soft", "replicas: 3", "replicas: 2000000000"),
 	} {
-		manifests, err := Read([]string{"-"}, strings.NewReader(text), "")
+		manifests, err := lint.Read([]string{"-"}, strings.NewReader(text), "")
 		if err == nil {
-			_, err = Judge(manifests, Options{})
+			_, err = lint.Judge(manifests, lint.Options{})
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error with %q, got %v", want, err)
@@ -194,9 +196,9 @@ func TestWhatTheAPIServerRefusesIsInvalid(t *testing.T) {
 		verdict, edit, _ := strings.Cut(strings.TrimSpace(line), " ")
 		old, text, _ := strings.Cut(edit, " => ")
 		result := judge(t, strings.Replace(base, old, text, 1), nil)
-		invalid := slices.ContainsFunc(result.Problems, func(p Problem) bool { return p.Rule == InvalidManifest.Name })
+		invalid := slices.ContainsFunc(result.Problems, func(p lint.Problem) bool { return p.Rule == lint.InvalidManifest.Name })
 		if !strings.Contains(base, old) || invalid != (verdict == "refused") || invalid && !result.Failed {
-			t.Errorf("%s%s", line, result.Text(false))
+			t.Errorf("%s%s", line, lintreport.Text(result, false))
 		}
 	}
 }
@@ -246,14 +248,14 @@ func TestBudgetsThatShareASelectorAreEachToldOnce(t *testing.T) {
 		text.WriteString(edited("soft", "name: web", fmt.Sprint("name: web", i)) + "---\n")
 	}
 	result := judge(t, text.String(), nil)
-	if size := len(result.Text(false)); len(result.Problems) != count || size > 400*count {
+	if size := len(lintreport.Text(result, false)); len(result.Problems) != count || size > 400*count {
 		t.Errorf("got %d problems in %d bytes", len(result.Problems), size)
 	}
 }
 
 func TestFingerprintsOutlastAnEditAndTellProblemsApart(t *testing.T) {
 	fingerprints := func(text string) (hashes []string) {
-		for _, result := range judge(t, text, nil).SARIF().Runs[0].Results {
+		for _, result := range lintreport.NewSARIF(judge(t, text, nil)).Runs[0].Results {
 			hashes = append(hashes, result.Fingerprints.Hash)
 		}
 		return hashes
@@ -271,11 +273,11 @@ func FuzzManifests(f *testing.F) {
 	}
 	cluster := sixNodes().Store().Snapshot()
 	f.Fuzz(func(t *testing.T, text string) {
-		manifests, err := Read([]string{"-"}, strings.NewReader(text), "")
+		manifests, err := lint.Read([]string{"-"}, strings.NewReader(text), "")
 		if err != nil {
 			return
 		}
-		if result, err := Judge(manifests, Options{Cluster: cluster}); err == nil {
+		if result, err := lint.Judge(manifests, lint.Options{Cluster: cluster}); err == nil {
 			for _, p := range result.Problems {
 				if p.Line < 1 || p.Message == "" || p.Fix == "" {
 					t.Errorf("incomplete: %+v", p)

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
@@ -24,6 +27,9 @@ type Manifests struct {
 	workloads   []*workload
 	budgets     []*budget
 	autoscalers []*autoscaler
+	// classes and claims are not judged, but count as if they were applied.
+	classes []*schedulingv1.PriorityClass
+	claims  map[*object]corev1.PersistentVolumeClaimSpec
 	// others may run pods, but are of kinds that lint does not read.
 	others  []*object
 	skipped []NotJudged
@@ -82,7 +88,7 @@ func (o *object) identity() identity {
 // Read takes files, folders and archives. Objects with no namespace go in the one that is given or,
 // if that is empty, in the only one that the others name, or else in default.
 func Read(paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
-	m := &Manifests{}
+	m := &Manifests{claims: map[*object]corev1.PersistentVolumeClaimSpec{}}
 	skip := func(e *objectfile.Error) {
 		m.skipped = append(m.skipped, NotJudged{File: e.File, Line: 1, Reason: fmt.Sprintf("The file was skipped: %v.", e.Err)})
 	}
@@ -136,16 +142,30 @@ func (m *Manifests) add(saved objectfile.Object) error {
 		spec, err = decode[scaledObjectSpec](o)
 		m.autoscalers = append(m.autoscalers, &autoscaler{o, spec.hpa()})
 	default:
-		if o.Kind = saved.Kind; mayRunPods(saved) {
-			// It is only to be named, so a fault in it does not matter.
-			_, _ = decode[struct{}](o)
-			m.others = append(m.others, o)
-		}
-		return nil
+		o.Kind = saved.Kind
+		return m.addUnjudged(o)
 	}
 	m.objects = append(m.objects, o)
 	if err != nil {
 		return fmt.Errorf("the %s %q is not valid: %w", saved.Kind.Kind, o.meta.Name, err)
+	}
+	return nil
+}
+
+func (m *Manifests) addUnjudged(o *object) (err error) {
+	switch {
+	case o.Kind == schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"):
+		m.classes = append(m.classes, &schedulingv1.PriorityClass{})
+		err = o.Decode(m.classes[len(m.classes)-1])
+	case o.Kind == corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"):
+		m.claims[o], err = decode[corev1.PersistentVolumeClaimSpec](o)
+	case mayRunPods(o.Object):
+		// It is only to be named, so a fault in it does not matter.
+		_, _ = decode[struct{}](o)
+		m.others = append(m.others, o)
+	}
+	if err != nil {
+		return fmt.Errorf("the %s is not valid: %w", o.Kind.Kind, err)
 	}
 	return nil
 }
@@ -174,7 +194,7 @@ func (m *Manifests) fillNamespaces(namespace string) {
 	if len(named) > 1 {
 		only = ""
 	}
-	for _, o := range m.objects {
+	for _, o := range slices.AppendSeq(slices.Clip(m.objects), maps.Keys(m.claims)) {
 		o.meta.Namespace = cmp.Or(o.meta.Namespace, namespace, only, metav1.NamespaceDefault)
 	}
 }

@@ -117,16 +117,17 @@ func (c *checks) workload(w *workload) {
 	c.notNegative(at.at("replicas"), ptr.Deref(spec.Replicas, 0))
 	c.notNegative(at.at("minReadySeconds"), spec.MinReadySeconds)
 	if w.Kind.Kind != statefulSet {
-		c.notNegative(at.at("revisionHistoryLimit"), spec.RevisionHistoryLimit)
+		c.notNegative(at.at("revisionHistoryLimit"), ptr.Deref(spec.RevisionHistoryLimit, 0))
 		c.demand(ptr.Deref(spec.ProgressDeadlineSeconds, 600) > spec.MinReadySeconds, at.at("progressDeadlineSeconds"),
 			"must be above minReadySeconds, and is 600 by default")
 		return
 	}
-	c.notNegative(at.at("ordinals", "start"), spec.Ordinals.Start)
+	c.notNegative(at.at("ordinals", "start"), ptr.Deref(spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	oneOf(c, at.at("podManagementPolicy"), spec.PodManagementPolicy, "OrderedReady", "Parallel")
-	retention := at.at("persistentVolumeClaimRetentionPolicy")
-	oneOf(c, retention.at("whenDeleted"), spec.Retention.WhenDeleted, "Retain", "Delete")
-	oneOf(c, retention.at("whenScaled"), spec.Retention.WhenScaled, "Retain", "Delete")
+	if at, retention := at.at("persistentVolumeClaimRetentionPolicy"), spec.PersistentVolumeClaimRetentionPolicy; retention != nil {
+		oneOf(c, at.at("whenDeleted"), retention.WhenDeleted, "Retain", "Delete")
+		oneOf(c, at.at("whenScaled"), retention.WhenScaled, "Retain", "Delete")
+	}
 	if spec.ServiceName != "" {
 		valid(c, at.at("serviceName"), validation.IsDNS1123Label(spec.ServiceName))
 	}

@@ -7,11 +7,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
-	"github.com/spread-exporter/spread-exporter/internal/rollout"
 )
 
 // maxPods is the most that Kubernetes supports in one cluster.
@@ -29,37 +27,41 @@ type workload struct {
 	unsized bool
 	// invalid says that the API server would refuse it.
 	invalid bool
+
+	// owner is the workload in the model, and sample a pod of its template.
+	owner  *model.Owner
+	sample *model.Pod
+	// placement is set against a cluster, for one that is valid.
+	placement *Placement
 }
 
 // workloadSpec has the fields of all three kinds.
 type workloadSpec struct {
-	Replicas *int32                 `json:"replicas"`
-	Selector *metav1.LabelSelector  `json:"selector"`
-	Template corev1.PodTemplateSpec `json:"template"`
+	appsv1.StatefulSetSpec
 	Strategy struct {
 		appsv1.DeploymentStrategy
 		Canary    *canary   `json:"canary"`
-		BlueGreen *struct{} `json:"blueGreen"`
+		BlueGreen argoRules `json:"blueGreen"`
 	} `json:"strategy"`
+	WorkloadRef             *autoscalingv1.CrossVersionObjectReference `json:"workloadRef"`
+	ProgressDeadlineSeconds *int32                                     `json:"progressDeadlineSeconds"`
+}
 
-	VolumeClaimTemplates []metav1.PartialObjectMetadata             `json:"volumeClaimTemplates"`
-	PodManagementPolicy  appsv1.PodManagementPolicyType             `json:"podManagementPolicy"`
-	Ordinals             appsv1.StatefulSetOrdinals                 `json:"ordinals"`
-	WorkloadRef          *autoscalingv1.CrossVersionObjectReference `json:"workloadRef"`
-
-	// These are only validated.
-	UpdateStrategy          appsv1.StatefulSetUpdateStrategy                       `json:"updateStrategy"`
-	Retention               appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy"`
-	ServiceName             string                                                 `json:"serviceName"`
-	MinReadySeconds         int32                                                  `json:"minReadySeconds"`
-	RevisionHistoryLimit    int32                                                  `json:"revisionHistoryLimit"`
-	ProgressDeadlineSeconds *int32                                                 `json:"progressDeadlineSeconds"`
+// argoRules is what both of Argo's strategies have.
+type argoRules struct {
+	AntiAffinity struct {
+		Required *struct{} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	} `json:"antiAffinity"`
 }
 
 type canary struct {
 	appsv1.RollingUpdateDeployment
+	argoRules
 	TrafficRouting     *struct{} `json:"trafficRouting"`
 	DynamicStableScale bool      `json:"dynamicStableScale"`
+	Steps              []struct {
+		SetWeight int32 `json:"setWeight"`
+	} `json:"steps"`
 }
 
 func (w *workload) podSpec() *corev1.PodSpec {
@@ -70,21 +72,18 @@ func (w *workload) constraints() field {
 	return w.template.at("spec", "topologySpreadConstraints")
 }
 
+func (w *workload) reference() model.Reference {
+	return model.Reference{Group: w.Kind.Group, Kind: w.Kind.Kind, Name: w.meta.Name, UID: w.meta.UID}
+}
+
 // name is as the analysis has it.
 func (w *workload) name() model.Workload {
-	controller := model.Reference{Group: w.Kind.Group, Kind: w.Kind.Kind, Name: w.meta.Name}
-	name, _ := (&model.Template{Namespace: w.meta.Namespace, Controller: controller}).Workload(nil)
+	name, _ := (&model.Template{Namespace: w.meta.Namespace, Controller: w.reference()}).Workload(nil)
 	return name
 }
 
 func (w *workload) revisionLabel() string {
-	switch w.Kind.Kind {
-	case statefulSet:
-		return appsv1.ControllerRevisionHashLabelKey
-	case argoRollout:
-		return "rollouts-pod-template-hash"
-	}
-	return appsv1.DefaultDeploymentUniqueLabelKey
+	return model.RevisionLabelOf(w.Kind.Kind)
 }
 
 // rollingUpdate finds the settings of a gradual rollout. It is nil for any other strategy.
@@ -99,21 +98,11 @@ func (w *workload) rollingUpdate() (*appsv1.RollingUpdateDeployment, field) {
 	return nil, at
 }
 
-func (w *workload) pace(replicas int) rollout.Pace {
-	update, _ := w.rollingUpdate()
-	switch canary := w.spec.Strategy.Canary; {
-	case w.Kind.Kind == statefulSet:
-		return rollout.Pace{Unavailable: 1}
-	case update == nil && w.Kind.Kind == deployment:
-		return rollout.Pace{Unavailable: replicas}
-	case update == nil && canary != nil && canary.DynamicStableScale:
-		// The steps decide how far it overlaps, and one pod is the least.
-		return rollout.Pace{Surge: 1}
-	case update == nil:
-		// Blue-green, and a canary behind a router, keep the whole old revision to the end.
-		return rollout.Pace{Surge: replicas}
-	}
-	return rollout.PaceOf(model.Strategy{MaxSurge: update.MaxSurge, MaxUnavailable: update.MaxUnavailable}, replicas)
+// surges says whether a rollout makes new pods while all the old are there.
+func (w *workload) surges() bool {
+	strategy := w.owner.Detail.Strategy
+	surge, _ := strategy.Pace(w.most)
+	return w.Kind.Kind != statefulSet && strategy.Type != model.Recreate && surge > 0
 }
 
 func (a *autoscaler) target() identity {
@@ -121,28 +110,32 @@ func (a *autoscaler) target() identity {
 }
 
 // size works out each workload's replicas. One that names none keeps those that it has.
-func (l *linter) size(base *base) error {
+func (l *linter) size() error {
 	type bounds struct {
 		fewest, most int
 		// wakes says that it scales up from zero, which an HPA leaves alone.
 		wakes bool
 	}
 	limits := map[identity]bounds{}
-	for _, a := range base.Autoscalers {
+	for _, a := range l.before.Autoscalers {
 		limits[identity{a.TargetKind, a.Namespace, a.TargetName}] = bounds{fewest: a.Min, most: a.Max}
 	}
 	for _, a := range l.autoscalers {
 		limits[a.target()] = bounds{int(ptr.Deref(a.spec.MinReplicas, 1)), int(a.spec.MaxReplicas), a.Kind.Kind == scaledObject}
 	}
+	running := map[model.Workload]int{}
+	for _, w := range l.analysis.Workloads {
+		running[w.Workload] = w.Replicas
+	}
 	total := 0
 	for _, w := range l.workloads {
 		limit, scaled := limits[w.identity()]
 		w.replicas = max(int(ptr.Deref(w.spec.Replicas, 1)), 0)
-		running := base.workloads[w.name()]
-		if running != nil && w.spec.Replicas == nil {
-			w.replicas = running.Replicas
+		present, runs := running[w.name()]
+		if runs && w.spec.Replicas == nil {
+			w.replicas = present
 		}
-		w.unsized = w.spec.Replicas == nil && running == nil && !scaled
+		w.unsized = w.spec.Replicas == nil && !runs && !scaled
 		w.fewest, w.most = w.replicas, w.replicas
 		if scaled && (w.replicas > 0 || limit.wakes) {
 			w.fewest = max(limit.fewest, 1)

@@ -84,7 +84,7 @@ func (c *Cluster) TryRollout(w *Workload, revision Revision, orders int) *Rollou
 	var all *Rollout
 	for order := range orders {
 		run := c.Start(order)
-		run.Lingering = order%4 >= 2
+		run.Lingering, run.awayFromDisks = order%4 >= 2, order%2 == 1
 		all = all.with(run.rollOut(planned, revision))
 		run.Revert()
 	}
@@ -206,19 +206,25 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
 	for _, r := range u.replicas {
-		if r.Pod.At() != placement.NoNode && r.State != Terminating {
+		outdated := r.Controller != u.controller && ordinal(r.Pod) >= u.spec.FirstOrdinal+u.spec.Strategy.Partition
+		if r.Pod.At() != placement.NoNode && r.State != Terminating && (u.scalesOnly || !outdated) {
 			end.Placed++
 		}
 	}
 	for _, r := range run.Touched {
-		if r.Workload == w {
+		// An old pod that stops after the last new one is ready has kept none waiting.
+		if r.Workload == w && r.By <= run.lastReady {
 			end.Waits = max(end.Waits, r.By)
-		} else if r.Disruption == Preempted {
+		} else if r.Workload != w && r.Disruption == Preempted {
 			end.Preempted[r.Workload.Workload]++
 		}
 	}
 	if obstacle, r := run.stall(&u); obstacle != (Obstacle{}) {
 		end.Stalls, end.Obstacle, end.Sentence = 1, obstacle, run.Explain(obstacle, r.Pod)
+		if end.Doubt == doubtNewVolume {
+			// Such a volume can only rule out more nodes.
+			end.Doubt = specDoubt(u.spec)
+		}
 		end.Doubt = cmp.Or(end.Doubt, r.Unknown)
 	}
 	return end

@@ -51,6 +51,8 @@ type Run struct {
 	Rand *rand.Rand
 	// Lingering says that a pod which stops promptly still holds its room when its replacement is first tried.
 	Lingering bool
+	// awayFromDisks says that a pod goes to another node than the one that has its disk, if another would take it.
+	awayFromDisks bool
 	// BeforeScheduling, if set, is called each time that the scheduler is about to try a pod.
 	BeforeScheduling func(*placement.Pod)
 	// Avoided, if set, are nodes that have a PreferNoSchedule taint for this run alone.
@@ -63,6 +65,8 @@ type Run struct {
 	order  int
 	now    time.Duration
 	events []event
+	// lastReady is when a pod last became ready.
+	lastReady time.Duration
 	// changes counts the pods that have come to a node or begun to leave one, so that an actor can tell when to try again.
 	changes int
 	// moved are the counts of ready pods that have changed.
@@ -164,6 +168,7 @@ func (run *Run) set(r *Replica, state State) {
 	}
 	if state == Ready {
 		run.countReady(r, 1)
+		run.lastReady = run.now
 	}
 	for _, a := range run.actors {
 		a.watch(r, was)

@@ -142,7 +142,9 @@ func (s *scheduler) place(r *Replica) placement.Refusal {
 	if s.BeforeScheduling != nil {
 		s.BeforeScheduling(r.Pod)
 	}
-	if refusal := s.bind(r.Pod); refusal.Filter != placement.Passed && !s.preempt(r) {
+	if nodes := s.bestWithoutItsDisks(r.Pod); len(nodes) > 0 {
+		s.State.Bind(r.Pod, nodes[0])
+	} else if refusal := s.bind(r.Pod); refusal.Filter != placement.Passed && !s.preempt(r) {
 		return refusal
 	}
 	s.changes++
@@ -169,6 +171,28 @@ func (s *scheduler) bind(pod *placement.Pod) placement.Refusal {
 		s.State.Bind(pod, best[s.Rand.IntN(len(best))])
 	}
 	return refusal
+}
+
+// bestWithoutItsDisks is empty unless the run asks for such nodes. The scheduler does not look at where
+// a disk is attached, so a pod that scores best on that node today does so by luck.
+func (s *scheduler) bestWithoutItsDisks(pod *placement.Pod) []int {
+	if !s.awayFromDisks || len(pod.ClaimNames()) == 0 {
+		return nil
+	}
+	holders := s.State.Nodes.None()
+	for _, disk := range s.State.Attached(pod) {
+		for _, node := range s.State.UsedOn(disk) {
+			holders.Add(node)
+		}
+	}
+	if holders.Empty() {
+		return nil
+	}
+	s.State.Fork()
+	defer s.State.Revert()
+	s.State.Taint(holders, placement.Cordon)
+	nodes, _ := s.State.Best(pod, s.Search())
+	return nodes
 }
 
 // preempt takes the victims away at once, since the node is kept for the pod while they stop.

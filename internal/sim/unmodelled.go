@@ -21,6 +21,7 @@ const (
 // The doubts that an actor raises about one replica, or that are looked for again.
 const (
 	doubtDriver          = "Whether its volume can be used twice depends on the storage driver."
+	doubtNewVolume       = "Each of its pods gets a new volume, and where that can be made is not known."
 	doubtOrderedQuorum   = "A member may need a majority to become ready, and its StatefulSet starts one at a time. podManagementPolicy: Parallel starts them together."
 	doubtToleratesCordon = "Its pods tolerate the cordon, so a replacement can land on a drained node and stay there."
 	doubtUnexplained     = "The scheduler refuses one of its pods now, for a reason that is not modelled."
@@ -38,7 +39,7 @@ func Unmodelled(template *model.Template) string {
 	case template.Scheduling.DeviceClaims:
 		return "Its pods have device claims, which are not modelled."
 	case template.Scheduling.EphemeralClaims:
-		return "Each of its pods gets a new volume, and where that can be made is not known."
+		return doubtNewVolume
 	}
 	return ""
 }

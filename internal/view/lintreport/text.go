@@ -1,4 +1,5 @@
-package lint
+// Package lintreport presents the result of lint, as text and as SARIF.
+package lintreport
 
 import (
 	"fmt"
@@ -7,15 +8,16 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
-var severityTones = map[Severity]terminal.Tone{Error: terminal.Bad, Advice: terminal.Warn}
+var severityTones = map[lint.Severity]terminal.Tone{lint.Error: terminal.Bad, lint.Advice: terminal.Warn}
 
 // Text is the result for a person. Each problem starts as a compiler's does, so that editors can jump to it.
-func (r *Result) Text(color bool) string {
+func Text(r *lint.Result, color bool) string {
 	page := &terminal.Page{Color: color}
 	errors := 0
 	for _, p := range r.Problems {
@@ -24,17 +26,17 @@ func (r *Result) Text(color bool) string {
 			objectfile.DisplayName(p.File), p.Line, p.Severity, p.Rule, p.Kind, p.Namespace, p.Name)
 		page.Prose("  ", p.Message)
 		page.Prose("  Fix: ", p.Fix)
-		if p.Severity == Error {
+		if p.Severity == lint.Error {
 			errors++
 		}
 	}
 	for _, n := range r.NotJudged {
 		page.Gap()
-		page.Linef(terminal.Warn, "%s", n.heading())
+		page.Linef(terminal.Warn, "%s", heading(n))
 		page.Prose("  ", n.Reason)
 	}
 	for _, p := range r.Placements {
-		p.write(page)
+		writePlacement(page, p)
 	}
 
 	summary := fmt.Sprintf("%s: %s, %s of advice", terminal.Count(r.Workloads, "workload"),
@@ -59,7 +61,7 @@ func (r *Result) Text(color bool) string {
 	return page.String()
 }
 
-func (n NotJudged) heading() string {
+func heading(n lint.NotJudged) string {
 	heading := fmt.Sprintf("%s:%d: not judged", objectfile.DisplayName(n.File), n.Line)
 	if n.Kind != "" {
 		heading += fmt.Sprintf(": %s %s", n.Kind, strings.TrimPrefix(n.Namespace+"/"+n.Name, "/"))
@@ -67,14 +69,14 @@ func (n NotJudged) heading() string {
 	return heading
 }
 
-var rolloutWords = map[RolloutState]string{
-	Finishes: "finishes",
-	MayStall: "may stall",
-	Stalls:   "stalls",
-	Unknown:  "cannot be foretold",
+var rolloutWords = map[lint.RolloutState]string{
+	lint.Finishes: "finishes",
+	lint.MayStall: "may stall",
+	lint.Stalls:   "stalls",
+	lint.Unknown:  "cannot be foretold",
 }
 
-func (p *Placement) write(page *terminal.Page) {
+func writePlacement(page *terminal.Page, p *lint.Placement) {
 	origin := "new to the cluster"
 	if p.Replaces > 0 {
 		origin = "in place of " + terminal.Count(p.Replaces, "pod")
@@ -93,13 +95,24 @@ func (p *Placement) write(page *terminal.Page) {
 		fit += ", by preempting " + terminal.Count(p.Preempts, "pod")
 	}
 	page.Prose("  Pods that fit  ", fit+".")
-	page.Prose("  Rollout        ", "It "+rolloutWords[p.Rollout]+". "+p.Reason)
+	var victims []string
+	for _, w := range p.Preempted {
+		victims = append(victims, fmt.Sprintf("%s of %s in %s", terminal.Count(w.Pods, "pod"), workloads.Name(w.Type, w.Name), w.Namespace))
+	}
+	if len(victims) > 0 {
+		page.Prose("  Neighbours     ", "It may preempt "+terminal.Some(victims)+".")
+	}
+	rollout := "It " + rolloutWords[p.Rollout] + ". " + p.Reason
+	if p.WaitsSeconds > 0 {
+		rollout += fmt.Sprintf(" New pods wait for old ones to stop, which may take %d seconds each time.", p.WaitsSeconds)
+	}
+	page.Prose("  Rollout        ", rollout)
 
 	// Zones whose loss does the same share a line.
 	var effects []string
 	zonesWith := map[string][]string{}
 	for _, loss := range p.ZoneLoss {
-		effect := loss.describe(p.Placed)
+		effect := describe(loss, p.Placed)
 		if zonesWith[effect] == nil {
 			effects = append(effects, effect)
 		}
@@ -112,7 +125,7 @@ func (p *Placement) write(page *terminal.Page) {
 	}
 }
 
-func (z ZoneLoss) describe(ready int) string {
+func describe(z lint.ZoneLoss, ready int) string {
 	if z.Impact == catalog.ImpactNone && z.Certainty == catalog.Certain {
 		return "no effect."
 	}

@@ -1,4 +1,4 @@
-package lint
+package lintreport
 
 import (
 	"crypto/sha256"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 )
 
@@ -76,13 +77,14 @@ type sarifRegion struct {
 	EndColumn   int `json:"endColumn"`
 }
 
-var sarifLevels = map[Severity]string{Error: "error", Advice: "warning"}
+var sarifLevels = map[lint.Severity]string{lint.Error: "error", lint.Advice: "warning"}
 
 // In a SARIF message, square brackets can make a link.
 var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
 
-// SARIF leaves out what is waived, since not every reader honours a suppression.
-func (r *Result) SARIF() SARIF {
+// NewSARIF leaves out what is waived, since not every reader honours a suppression.
+func NewSARIF(r *lint.Result) SARIF {
+	rules := lint.Rules()
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver.Name = "kubectl-spread"
 	for _, rule := range rules {
@@ -92,28 +94,28 @@ func (r *Result) SARIF() SARIF {
 	for _, p := range r.Problems {
 		subject := fmt.Sprintf("%s %s/%s", p.Kind, p.Namespace, p.Name)
 		result := sarifResult{
-			RuleID: p.Rule, RuleIndex: slices.Index(rules, RuleNamed(p.Rule)), Level: sarifLevels[p.Severity],
-			Message: sarifText{sarifEscapes.Replace(subject + ": " + p.Message + " Fix: " + p.Fix)}, Locations: []sarifLocation{p.location()},
+			RuleID: p.Rule, RuleIndex: slices.Index(rules, lint.RuleNamed(p.Rule)), Level: sarifLevels[p.Severity],
+			Message: sarifText{sarifEscapes.Replace(subject + ": " + p.Message + " Fix: " + p.Fix)}, Locations: []sarifLocation{locate(p)},
 		}
 		// It leaves out the line and the wording, so that an alert outlasts an edit of the file or a new release.
-		hash := sha256.Sum256([]byte(p.Rule + " " + subject + " " + p.field))
+		hash := sha256.Sum256([]byte(p.Rule + " " + subject + " " + p.Field))
 		result.Fingerprints.Hash = fmt.Sprintf("%x:1", hash[:8])
 		run.Results = append(run.Results, result)
 	}
 	invocation := &run.Invocations[0]
 	invocation.ExecutionSuccessful = true
 	for _, n := range r.NotJudged {
-		message := sarifText{sarifEscapes.Replace(n.heading() + ". " + n.Reason)}
+		message := sarifText{sarifEscapes.Replace(heading(n) + ". " + n.Reason)}
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{message})
 	}
 	return SARIF{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }
 
-func (p Problem) location() (location sarifLocation) {
+func locate(p lint.Problem) (location sarifLocation) {
 	path, line := p.File, p.Line
-	if path == objectfile.Stdin && p.template != "" {
+	if path == objectfile.Stdin && p.Template != "" {
 		// A line of Helm's output is no line of the template.
-		path, line = p.template, 1
+		path, line = p.Template, 1
 	}
 	location.PhysicalLocation.ArtifactLocation.URI = uriOf(path)
 	location.PhysicalLocation.Region = sarifRegion{StartLine: line, StartColumn: 1, EndLine: line, EndColumn: 1}
