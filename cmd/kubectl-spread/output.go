@@ -39,6 +39,10 @@ func (o *output) Set(format string) error {
 	return nil
 }
 
+func (o *output) forScripts() bool {
+	return o.format == "json" || o.format == "yaml"
+}
+
 // print writes the value for a script, or its text for a person.
 func (o *output) print(value any, text func(report.Style) string) error {
 	switch o.format {

@@ -28,6 +28,9 @@ type whatifFlags struct {
 	mode        catalog.Mode
 	conditions  []forecast.Condition
 	options     forecast.Options
+	baseline    *baselineFlag
+	// recorded says that the output may be saved as a baseline.
+	recorded bool
 }
 
 func newWhatif(source *source) *cobra.Command {
@@ -45,7 +48,7 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
   kubectl spread whatif -n shop --fail-on down,below_minimum,not_recovered,drain_blocked`,
 		ValidArgsFunction: offer(source.workloads),
 	}
-	var f whatifFlags
+	f := whatifFlags{baseline: addBaseline(cmd)}
 	out, flags := addOutput(cmd, "wide", "markdown"), cmd.Flags()
 	flags.StringSliceVar(&f.lose, "lose", nil, "The zone to lose, or several to lose together; by default each in turn")
 	flags.StringArrayVar(&f.drain, "drain", nil, "The nodes to drain, by a label selector or by their names")
@@ -61,6 +64,7 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 		if err := f.check(cmd, *mode, tidy(*failOn)); err != nil {
 			return err
 		}
+		f.recorded = out.forScripts()
 		answer, v, err := f.run(cmd.Context(), source, names)
 		if err != nil {
 			return err
@@ -104,6 +108,8 @@ func (f *whatifFlags) check(cmd *cobra.Command, mode string, failOn []string) er
 		return errors.New("--lose needs a zone")
 	case cmd.Flags().Changed("fail-on") && len(failOn) == 0:
 		return errors.New("--fail-on needs a condition")
+	case f.baseline.known != nil && len(failOn) == 0:
+		return errors.New("--baseline needs --fail-on")
 	case !slices.Contains(catalog.Modes(), f.mode):
 		return fmt.Errorf("--mode: there is no mode %q; choose from %s", mode, strings.Join(asStrings(catalog.Modes()), ", "))
 	}
@@ -149,64 +155,24 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	if len(selection.Unmatched) > 0 {
 		return nil, fmt.Errorf("no workload with pods is named %q %s", selection.Unmatched[0], v.where())
 	}
-	chosen := map[model.Workload]bool{}
-	for _, w := range selection.Result.Workloads {
-		chosen[w.Workload] = true
-	}
-	for _, w := range selection.Result.Unjudged {
-		chosen[w] = true
-	}
+	chosen := selection.Result.Names()
 	forecaster := forecast.New(snapshot, analysis, f.options)
 	scenarios, err := f.scenarios(snapshot.Nodes, forecaster.Zones(), analysis.ZoneLabel)
 	if err != nil {
 		return nil, err
 	}
 	evaluator := fix.NewEvaluator(snapshot, v.analysis, forecaster)
-	play := func(mode catalog.Mode, alsoLost []string, findFixes bool) []*whatif.Scenario {
-		var played []*whatif.Scenario
-		for _, scenario := range scenarios {
-			scenario.Mode, scenario.Nodes = mode, slices.Concat(scenario.Nodes, alsoLost)
-			outcome := evaluator.Today(scenario)
-			workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool {
-				return !chosen[w.Workload]
-			})
-			var remedies map[*forecast.Workload]*fix.Remedy
-			if findFixes {
-				remedies = evaluator.Remedies(outcome, workloads)
-			}
-			played = append(played, whatif.NewScenario(outcome, workloads, remedies))
-		}
-		return played
-	}
-	played := play(f.mode, nil, true)
-	for i, scenario := range scenarios {
-		played[i].Lacks(f.gaps(snapshot, selection.Result, scenario))
+	var played []*whatif.Scenario
+	for i := range scenarios {
+		scenarios[i].Mode = f.mode
+		outcome := evaluator.Today(scenarios[i])
+		workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool { return !chosen[w.Workload] })
+		played = append(played, whatif.NewScenario(outcome, workloads, evaluator.Remedies(outcome, workloads)))
+		played[i].Lacks(f.gaps(snapshot, selection.Result, scenarios[i]))
 	}
 	answer := whatif.New(played, selection.Result)
-	if len(f.conditions) == 0 {
-		return answer, nil
-	}
-	answer.BeginCheck(f.conditions)
-	modeFor := func(condition forecast.Condition) catalog.Mode {
-		// An outage asks no budget, so it would pass every one.
-		if condition == forecast.DrainBlocked {
-			return catalog.ModeDrained
-		}
-		return f.mode
-	}
-	for _, condition := range f.conditions {
-		if mode := modeFor(condition); mode != f.mode {
-			answer.Check.Judge(condition, play(mode, nil, false))
-		} else {
-			answer.Check.Judge(condition, answer.Scenarios)
-		}
-	}
-	// Peers, room or the control plane may be on nodes that are in the lost zone, for all that we know.
-	for _, condition := range f.conditions {
-		if answer.Check.Passed() && len(f.drain) == 0 && len(analysis.Zoneless) > 0 {
-			answer.Check.JudgeZoneless(condition, play(modeFor(condition), analysis.Zoneless, false), analysis.Zoneless)
-		}
-	}
+	g := &forecast.Gate{Conditions: f.conditions, Scenarios: scenarios, Play: evaluator.Today, Chosen: selection.Result}
+	f.judge(answer, g, func(w model.Workload) bool { return chosen[w] || v.filter.Spans(w) })
 	return answer, nil
 }
 

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 )
 
 // Condition is a harm that a check can fail on: an Impact, which any worse impact meets too, or one of the two below.
@@ -63,4 +64,28 @@ func answer(yes, perhaps bool) Answer {
 		return Perhaps
 	}
 	return No
+}
+
+// fault says how badly the workload meets a condition. Baselines store these measures, so none may change.
+func (w *Workload) fault(condition Condition, scenario Scenario) *gate.Fault {
+	f := &gate.Fault{Key: gate.KeyOf(w.Workload, string(condition)), Doubt: w.Meets(condition) == Perhaps, Contested: w.Certainty == catalog.Contested}
+	f.Zone = scenario.Subject()
+	lost, lostAtWorst := max(w.Ready-w.ReadyAfter, 0), max(w.Ready-w.ReadyAtWorst, 0)
+	switch {
+	case condition == NotRecovered:
+		f.Severity, f.AtWorst = lost, lostAtWorst
+	case condition == DrainBlocked:
+		f.Severity, f.AtWorst = w.Held, w.HeldAtWorst
+	case w.Impact == catalog.ImpactDown:
+		// A share, since one that stays down is no worse for having more pods.
+		f.Impact, f.Severity, f.AtWorst = w.Impact, 100*lost/max(w.Ready, 1), 100*lostAtWorst/max(w.Ready, 1)
+	case w.Impact.Severe():
+		f.Impact, f.Severity = w.Impact, w.Shortfall.Needed-w.Shortfall.Left
+	default:
+		f.Impact, f.Severity = w.Impact, w.Ready-w.ReadyAtOnce
+	}
+	if f.AtWorst == f.Severity {
+		f.AtWorst = 0
+	}
+	return f
 }

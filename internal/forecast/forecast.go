@@ -51,6 +51,11 @@ type Scenario struct {
 	Mode catalog.Mode
 }
 
+// Subject names what it takes away.
+func (s Scenario) Subject() string {
+	return cmp.Or(s.Zone, s.Selector)
+}
+
 // Change is a new template for a workload. It is played as if rolled out, with each pod where it is now.
 type Change struct {
 	Workload model.Workload

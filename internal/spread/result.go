@@ -57,6 +57,18 @@ type Result struct {
 	Seen Memory
 }
 
+// Names has every workload of the result, judged or not.
+func (r *Result) Names() map[model.Workload]bool {
+	names := map[model.Workload]bool{}
+	for _, w := range slices.Concat(r.Workloads, r.Podless) {
+		names[w.Workload] = true
+	}
+	for _, w := range r.Unjudged {
+		names[w] = true
+	}
+	return names
+}
+
 // Zone counts the nodes of one zone.
 type Zone struct {
 	Name                   string

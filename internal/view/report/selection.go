@@ -28,6 +28,12 @@ type Filter struct {
 	Level catalog.Level
 }
 
+// Spans says whether the filter would choose a workload whatever its labels, and so even one that is gone.
+func (f Filter) Spans(w model.Workload) bool {
+	return f.Labels == nil && (f.Namespace == "" || f.Namespace == w.Namespace) &&
+		(len(f.Names) == 0 || slices.ContainsFunc(f.Names, func(name string) bool { return named(name, w) }))
+}
+
 // Selection is the chosen part of a cluster.
 type Selection struct {
 	Snapshot *model.Snapshot

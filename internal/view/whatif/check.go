@@ -1,11 +1,11 @@
 package whatif
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -16,47 +16,19 @@ type Check struct {
 	Doubts []string `json:"doubts"`
 }
 
-// BeginCheck starts the Check with what is wrong with its input.
-func (r *Report) BeginCheck(conditions []forecast.Condition) {
-	r.Check = &Check{Failures: []string{}, Doubts: []string{}}
-	for _, gap := range r.gaps() {
-		if slices.ContainsFunc(conditions, func(c forecast.Condition) bool { return gap.Blocks(string(c)) }) {
-			r.Check.Doubts = append(r.Check.Doubts, gap.Sentence())
-		}
+// Judge gives the report its Check. The faults have been compared with the baseline, if there is one.
+func (r *Report) Judge(g *forecast.Gate, faults []*gate.Fault) {
+	lines := func(doubts bool) []string {
+		return gate.Lines(slices.DeleteFunc(slices.Clone(faults), func(f *gate.Fault) bool { return f.Known || f.Doubt != doubts || !g.Asks(f) }), g.Heading)
 	}
-	// What a budget holds is known even of pods that are not ready.
-	countsReadyPods := slices.ContainsFunc(conditions, func(c forecast.Condition) bool { return c != forecast.DrainBlocked })
-	if len(r.Outages) > 0 && countsReadyPods {
-		r.Check.Doubts = append(r.Check.Doubts, "in outage already: "+terminal.Some(r.outageLabels()))
+	lacks := g.Lacks(r.gaps())
+	if len(r.Scenarios[0].Workloads) == 0 {
+		lacks = append(lacks, "no workload with pods was chosen")
 	}
-}
-
-// Judge holds scenarios against a condition.
-func (c *Check) Judge(condition forecast.Condition, scenarios []*Scenario) {
-	for _, s := range scenarios {
-		line := func(workloads []*Workload) string {
-			return fmt.Sprintf("%s, with %s %s: %s", condition, s.subject(), s.Mode, terminal.Some(labels(workloads)))
-		}
-		if failed := s.meeting(condition, forecast.Yes); len(failed) > 0 {
-			c.Failures = append(c.Failures, line(failed))
-		}
-		if doubted := s.meeting(condition, forecast.Perhaps); len(doubted) > 0 {
-			c.Doubts = append(c.Doubts, "perhaps "+line(doubted))
-		}
-		if none := "no workload with pods was chosen"; len(s.Workloads) == 0 && !slices.Contains(c.Doubts, none) {
-			c.Doubts = append(c.Doubts, none)
-		}
+	if len(lacks) > 0 {
+		r.Since.LacksEvidence()
 	}
-}
-
-// JudgeZoneless holds against a condition the same scenarios, played as if each zone also had the nodes whose zone is not known.
-func (c *Check) JudgeZoneless(condition forecast.Condition, scenarios []*Scenario, nodes []string) {
-	for _, s := range scenarios {
-		if met := s.where(func(w *Workload) bool { return w.forecast.Meets(condition) != forecast.No }); len(met) > 0 {
-			c.Doubts = append(c.Doubts, fmt.Sprintf("perhaps %s, if %s has the nodes in no known zone: %s. Label these with their zones: %s.",
-				condition, s.subject(), terminal.Some(labels(met)), terminal.Some(nodes)))
-		}
-	}
+	r.Check = &Check{Failures: lines(false), Doubts: slices.Insert(lines(true), 0, lacks...)}
 }
 
 // Passed says whether nothing has failed, and nothing is in doubt.

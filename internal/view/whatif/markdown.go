@@ -64,7 +64,7 @@ func (r *Report) Markdown(origin Origin) string {
 	if r.Check != nil {
 		verdict, _ := r.Check.verdict()
 		d.linef("- **Check:** %s", verdict)
-		for _, line := range slices.Concat(r.Check.Failures, r.Check.Doubts) {
+		for _, line := range slices.Concat(r.Check.Failures, r.Check.Doubts, r.Since.Summary()) {
 			d.linef("  - %s", line)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
@@ -21,6 +22,7 @@ type Report struct {
 	Outages []Outage `json:"outages"`
 	// Check is there when conditions to fail on were given.
 	Check *Check `json:"check,omitempty"`
+	gate.Report
 }
 
 // Scenario is an outcome, narrowed to the chosen workloads.

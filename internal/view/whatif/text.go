@@ -59,6 +59,7 @@ func (r *Report) Text(color, wide bool) string {
 		for _, line := range slices.Concat(r.Check.Failures, r.Check.Doubts) {
 			page.Prose("  - ", line)
 		}
+		r.Since.Write(&page.Page)
 	}
 	if line := r.notChecked(); line != "" {
 		page.Gap()

@@ -1,0 +1,116 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
+)
+
+// Gate holds workloads against conditions, for any command.
+type Gate struct {
+	// Conditions are those to fail on.
+	Conditions []Condition
+	// Scenarios all have the same mode.
+	Scenarios []Scenario
+	// Play is asked for a scenario once for each condition, so it should remember.
+	Play func(Scenario) *Outcome
+	// Chosen has only the workloads to judge.
+	Chosen *spread.Result
+}
+
+// mode is the one in which a condition is judged. An outage asks no budget, so it would pass every one.
+func (g *Gate) mode(condition Condition) catalog.Mode {
+	if condition == DrainBlocked {
+		return catalog.ModeDrained
+	}
+	return g.Scenarios[0].Mode
+}
+
+// Faults lists the chosen workloads that are in outage, and then those that meet these conditions or may.
+func (g *Gate) Faults(conditions []Condition) []*gate.Fault {
+	var faults []*gate.Fault
+	for _, w := range slices.Concat(g.Chosen.Workloads, g.Chosen.Podless) {
+		if w.Level == catalog.LevelOutage {
+			faults = append(faults, OutageOf(w))
+		}
+	}
+	return append(faults, g.faults(conditions, nil)...)
+}
+
+// OutageOf is the doubt about a workload that is in outage. One with no ready pod is worse than one below its minimum.
+func OutageOf(w *spread.Workload) *gate.Fault {
+	f := &gate.Fault{Key: gate.KeyOf(w.Workload, gate.Outage), Doubt: true, Impact: catalog.ImpactBelowMinimum}
+	if w.Ready == 0 {
+		f.Impact = catalog.ImpactDown
+	}
+	return f
+}
+
+func (g *Gate) faults(conditions []Condition, alsoLost []string) (faults []*gate.Fault) {
+	chosen := g.Chosen.Names()
+	for _, condition := range conditions {
+		for _, scenario := range g.Scenarios {
+			scenario.Mode, scenario.Nodes = g.mode(condition), slices.Concat(scenario.Nodes, alsoLost)
+			for _, w := range g.Play(scenario).Workloads {
+				if chosen[w.Workload] && w.Meets(condition) != No {
+					faults = append(faults, w.fault(condition, scenario))
+				}
+			}
+		}
+	}
+	return faults
+}
+
+// Asks says whether a fault is of the gate's conditions and scenarios.
+func (g *Gate) Asks(f *gate.Fault) bool {
+	if f.Condition == gate.Outage {
+		// What a budget holds is known even of pods that are not ready.
+		return slices.ContainsFunc(g.Conditions, func(c Condition) bool { return c != DrainBlocked })
+	}
+	return slices.Contains(g.Conditions, Condition(f.Condition)) && slices.ContainsFunc(g.Scenarios, func(s Scenario) bool { return s.Subject() == f.Zone })
+}
+
+// Heading says what a fault is, and leaves out whose.
+func (g *Gate) Heading(f *gate.Fault) string {
+	if f.Condition == gate.Outage {
+		return "in outage already"
+	}
+	heading := fmt.Sprintf("%s, with %s %s", f.Condition, f.Zone, g.mode(Condition(f.Condition)))
+	if f.Doubt {
+		return "perhaps " + heading
+	}
+	return heading
+}
+
+// Lacks says which of the gaps keep the gate from passing. No baseline covers these.
+func (g *Gate) Lacks(gaps []model.Gap) (doubts []string) {
+	for _, gap := range gaps {
+		if slices.ContainsFunc(g.Conditions, func(c Condition) bool { return gap.Blocks(string(c)) }) && !slices.Contains(doubts, gap.Sentence()) {
+			doubts = append(doubts, gap.Sentence())
+		}
+	}
+	return doubts
+}
+
+// Zoneless says what more would fail if the nodes in no known zone were in the lost one. They may hold peers, room or the control plane.
+func (g *Gate) Zoneless(nodes []string, known *gate.Baseline) []string {
+	if len(nodes) == 0 {
+		return nil
+	}
+	faults := g.faults(g.Conditions, nodes)
+	if since := known.Compare(faults, g.Asks); since != nil {
+		faults = since.New
+	}
+	doubts := gate.Lines(faults, func(f *gate.Fault) string {
+		return fmt.Sprintf("perhaps %s, if %s has the nodes in no known zone", f.Condition, f.Zone)
+	})
+	for i := range doubts {
+		doubts[i] += fmt.Sprintf(". Label these with their zones: %s.", terminal.Some(nodes))
+	}
+	return doubts
+}
