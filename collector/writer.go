@@ -36,7 +36,8 @@ func (c *Collector) write(state *State, emit func(f *family, value float64, labe
 	for workload, outcomes := range state.Forecast.Fates(state.Result.Workloads) {
 		w.outcomes = outcomes
 		for _, w.family = range c.families {
-			if w.workloadSampler != nil {
+			// Figures of no pods would be zeros that say nothing more than its level.
+			if w.workloadSampler != nil && (len(workload.Pods) > 0 || w.Metric == catalog.WorkloadLevel) {
 				w.about(workload.Workload)
 				w.workloadSampler(w, workload)
 			}
@@ -81,7 +82,6 @@ var clusterSamplers = map[*catalog.Metric]sampler{
 		}
 	},
 	catalog.NodesWithoutZone: func(w *writer) { w.put(w.Result.NodesWithoutZone) },
-	catalog.WorkloadLevel:    podlessLevels,
 
 	catalog.Evictions: eachCount(func(w *writer, count *eviction.Count) {
 		w.about(count.Workload)

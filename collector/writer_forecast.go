@@ -32,7 +32,7 @@ func countImpacts(w *writer) {
 	}
 	impacts := catalog.Impacts()
 	counts := make([]int, len(w.Forecast.Zones)*len(impacts))
-	for _, outcomes := range w.Forecast.Fates(w.Result.Workloads) {
+	for _, outcomes := range w.Forecast.Fates(w.Result.Running()) {
 		for zone, outcome := range outcomes {
 			counts[zone*len(impacts)+slices.Index(impacts, outcome.Impact)]++
 		}

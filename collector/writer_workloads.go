@@ -108,13 +108,6 @@ var workloadSamplers = map[*catalog.Metric]workloadSampler{
 	}),
 }
 
-func podlessLevels(w *writer) {
-	for _, workload := range w.Result.Podless {
-		w.about(workload.Workload)
-		w.put(1, string(workload.Level))
-	}
-}
-
 func eachConstraint(sample func(*writer, *spread.Standing)) workloadSampler {
 	return func(w *writer, workload *spread.Workload) {
 		for _, c := range workload.Constraints {

@@ -35,9 +35,6 @@ func newExplain(source *source) *cobra.Command {
 		}
 		selection.Partial = v.filter.Namespace != ""
 		workloads := selection.Result.Workloads
-		if len(workloads) == 0 {
-			return fmt.Errorf("%s wants pods and has none, so there is no placement to explain; see its Events", name)
-		}
 		if len(workloads) > 1 {
 			var all []string
 			for _, w := range workloads {

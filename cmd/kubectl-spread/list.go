@@ -47,13 +47,13 @@ It only reads the cluster, and takes kubectl's connection flags. To save a clust
 			return err
 		}
 		switch {
-		case len(selection.Result.Workloads)+len(selection.Podless) > 0:
+		case len(selection.Result.Workloads) > 0:
 		case *level != "":
 			notef("No workloads at level %s or worse found %s.", *level, v.where())
 		default:
 			notef("No workloads with pods found %s.", v.where())
 		}
-		return out.print(selection.Overview(), func(style report.Style) string {
+		return out.print(report.NewOverview(selection.Result), func(style report.Style) string {
 			return report.Table(selection, v.filter.Namespace == "", style)
 		})
 	}

@@ -94,6 +94,9 @@ func (s *source) openForPlan(ctx context.Context, names []string) (v *view, unre
 		unread = append(unread, "Other namespaces may not be read, so nodes may have less room than this plan assumes.")
 		v, err = s.open(ctx, names, reading{})
 	}
+	if err == nil {
+		v.filter.Running = true
+	}
 	return v, unread, err
 }
 

@@ -94,8 +94,9 @@ func (r *Recorder) Begin(chosen *spread.Result, namespace string) (drifted []str
 		Kind: recordKind, FormatVersion: formatVersion, Namespace: namespace, StartedAt: r.options.Now(),
 		Tolerance: r.options.Tolerance.String(), Caps: r.options.Caps, Zones: []string{},
 	}
-	r.ready.follow(chosen.Workloads)
-	for _, w := range chosen.Workloads {
+	running := chosen.Running()
+	r.ready.follow(running)
+	for _, w := range running {
 		t := &tracked{
 			Workload:      Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type, Pods: len(w.Pods), SkewBefore: w.ZoneSkew},
 			unreadyBefore: w.Unready, readiness: readinessOf(w),
@@ -129,9 +130,9 @@ func (r *Recorder) Sample(nodes []*model.Node, chosen *spread.Result, watches []
 	current := map[model.Workload]*spread.Workload{}
 	record.Unfollowed = nil
 	for _, w := range chosen.Workloads {
-		current[w.Workload] = w
-	}
-	for _, w := range slices.Concat(chosen.Workloads, chosen.Podless) {
+		if len(w.Pods) > 0 {
+			current[w.Workload] = w
+		}
 		if !r.follows(w.Workload) {
 			record.Unfollowed = append(record.Unfollowed, w.Namespace+"/"+workloads.Name(w.Type, w.Name))
 		}

@@ -88,6 +88,14 @@ func (r *Result) Outage() string {
 	return fmt.Sprintf("Its strategy lets a rollout take it down to %s, which is too few for it to work.", terminal.Count(r.Rollout.Lowest, "ready pod"))
 }
 
+// RolloutOutage is Outage for any change to a workload's template.
+func (e *Evaluator) RolloutOutage(name model.Workload) string {
+	cluster := e.today.Cluster()
+	revision := cluster.Revision(cluster.Workload(name))
+	revision.Hash = changedHash
+	return (&Result{Rollout: cluster.TryRollout(cluster.Workload(name), revision, fewestOrders)}).Outage()
+}
+
 // Today forecasts a scenario with no change.
 func (e *Evaluator) Today(scenario forecast.Scenario) *forecast.Outcome {
 	scenario.Mode = cmp.Or(scenario.Mode, catalog.ModeUnreachable)
@@ -131,6 +139,9 @@ func passed(results []*Result) []*Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r *Result) bool { return !r.Passed() })
 }
 
+// No real hash has a vowel, so this is never that of a running pod.
+const changedHash = "changed"
+
 // prepare applies a change's edits to a copy of its workload.
 func (e *Evaluator) prepare(change Change) *Result {
 	cluster := e.today.Cluster()
@@ -144,8 +155,7 @@ func (e *Evaluator) prepare(change Change) *Result {
 
 	switch {
 	case r.draft.spec.Template != before.Template:
-		// No real hash has a vowel, so this is never that of a running pod.
-		r.revision.Hash, r.Patch = "changed", podSpecPatch(&before.Template.Decode().Spec, &r.draft.template.Spec)
+		r.revision.Hash, r.Patch = changedHash, podSpecPatch(&before.Template.Decode().Spec, &r.draft.template.Spec)
 		r.Objection = twinConstraints(r.draft.template.Spec.TopologySpreadConstraints)
 	case r.Patch == nil && r.draft.nodes == nil:
 		r.Objection = Objection{NoEffect, "Its pod template does not have that rule, so something adds it to the pods."}

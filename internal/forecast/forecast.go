@@ -56,12 +56,6 @@ func (s Scenario) Subject() string {
 	return cmp.Or(s.Zone, s.Selector)
 }
 
-// Change is a new template for a workload. It is played as if rolled out, with each pod where it is now.
-type Change struct {
-	Workload model.Workload
-	Revise   func(*model.Draft)
-}
-
 // Forecaster plays scenarios on one snapshot. It is not safe for concurrent use.
 type Forecaster struct {
 	options   Options
@@ -142,13 +136,10 @@ type loss struct {
 	headless bool
 }
 
-// Play forecasts a scenario, after the changes if there are any. It leaves the Forecaster as it was.
-func (f *Forecaster) Play(scenario Scenario, changes ...Change) (outcome *Outcome) {
+// Play forecasts a scenario. It leaves the Forecaster as it was.
+func (f *Forecaster) Play(scenario Scenario) (outcome *Outcome) {
 	scenario.Mode = cmp.Or(scenario.Mode, catalog.ModeUnreachable)
 	f.cluster.Apart(func() {
-		for _, change := range changes {
-			f.cluster.Substitute(change.Workload, change.Revise)
-		}
 		l := &loss{Forecaster: f, Scenario: scenario, outage: f.cluster.Lose(f.lostNodes(scenario), scenario.Mode)}
 		l.headless = scenario.Mode != catalog.ModeDrained && losesControlPlane(f.cluster.State.Nodes, l.outage.Lost, l.outage.Silent)
 		outcome = l.outcome()

@@ -34,7 +34,7 @@ func (g *Gate) mode(condition Condition) catalog.Mode {
 // Faults lists the chosen workloads that are in outage, and then those that meet these conditions or may.
 func (g *Gate) Faults(conditions []Condition) []*gate.Fault {
 	var faults []*gate.Fault
-	for _, w := range slices.Concat(g.Chosen.Workloads, g.Chosen.Podless) {
+	for _, w := range g.Chosen.Workloads {
 		if w.Level == catalog.LevelOutage {
 			faults = append(faults, OutageOf(w))
 		}

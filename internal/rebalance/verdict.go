@@ -63,7 +63,7 @@ func (p *Planner) NeverEvict(w *spread.Workload) (reasons []Reason) {
 	}
 	switch {
 	case w.Has(catalog.VolumePinned):
-		reasons = append(reasons, Reasonf(catalog.VolumePinned.Name, "%s", p.For(w).Mend(catalog.VolumePinned).Advice))
+		reasons = append(reasons, Reasonf(catalog.VolumePinned.Name, "%s", p.For(w).Advise(catalog.VolumePinned)))
 	case strings.EqualFold(w.Type, "statefulset"):
 		reasons = append(reasons, Reasonf("stateful", "It is a StatefulSet. Move its members with the application's own procedure."))
 	case slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return len(pod.Claims) > 0 }):
@@ -126,15 +126,14 @@ func (p *Planner) unevenAdvice(w *spread.Workload) string {
 	if w.Has(catalog.SingleZone) {
 		finding = catalog.SingleZone
 	}
-	r := p.For(w).Mend(finding)
-	if r.Change != nil {
+	if p.For(w).HasChangeToTry(finding) {
 		return "Add one; explain shows it."
 	}
-	return r.Advice
+	return p.For(w).Advise(finding)
 }
 
 func (p *Planner) findingReason(w *spread.Workload, finding *catalog.Finding) Reason {
-	return Reasonf(finding.Name, "%s. %s", finding.Summary, p.For(w).Mend(finding).Advice)
+	return Reasonf(finding.Name, "%s. %s", finding.Summary, p.For(w).Advise(finding))
 }
 
 func (p *Planner) budgetObstacles(w *spread.Workload) (reasons []Reason) {

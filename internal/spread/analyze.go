@@ -93,13 +93,14 @@ func Analyze(snapshot *model.Snapshot, options Options) *Result {
 	for _, name := range slices.Sorted(maps.Keys(a.namespaces)) {
 		judged, podless, unjudged := a.namespaces[name].measure()
 		all = append(all, judged...)
-		result.Podless, result.Unjudged = append(result.Podless, podless...), append(result.Unjudged, unjudged...)
+		result.Workloads, result.Unjudged = append(result.Workloads, podless...), append(result.Unjudged, unjudged...)
 	}
 	a.findPeers(all)
 	for _, w := range all {
 		w.diagnose()
 		result.Workloads = append(result.Workloads, w.Workload)
 	}
+	slices.SortFunc(result.Workloads, func(a, b *Workload) int { return a.Compare(b.Workload) })
 	chooseCarriers(all)
 	result.Seen = a.seen()
 	return result

@@ -39,11 +39,11 @@ func (n *namespace) measure() (judged []*workloadAnalysis, podless []*Workload, 
 	podless = n.findPodless(byName)
 	n.attachBudgets()
 	for _, name := range slices.SortedFunc(maps.Keys(byName), model.Workload.Compare) {
-		if w := byName[name]; len(w.cohorts) == 0 {
-			unjudged = append(unjudged, name)
-		} else {
+		if w := byName[name]; len(w.cohorts) > 0 {
 			w.measure()
 			judged = append(judged, w)
+		} else if _, wantsPods := slices.BinarySearchFunc(podless, name, (*Workload).Compare); !wantsPods {
+			unjudged = append(unjudged, name)
 		}
 	}
 	n.selected, n.figures, n.coverages = nil, nil, nil

@@ -27,6 +27,7 @@ func (n *namespace) findPodless(withPods map[model.Workload]*workloadAnalysis) [
 			podless = append(podless, &Workload{
 				Workload: name, Owner: owner, NamespaceLabels: n.object.Labels,
 				Muted: owner.Muted || n.object.Muted, Replicas: owner.Replicas, replicasKnown: true, Level: catalog.LevelOutage,
+				Peers: []*PeerSet{{Kind: PeersOfWorkload, Name: name.Name, Members: []model.Workload{name}, Size: owner.Replicas}},
 			})
 		}
 	}

@@ -46,11 +46,9 @@ type Result struct {
 	// Zoneless names the nodes that could be in any zone: their label is absent, is empty, or is AKS's "0".
 	Zoneless []string
 	Notes    []catalog.Note
-	// Workloads have live pods whose placement is judged. They are sorted.
+	// Workloads are sorted. They have live pods whose placement is judged, or are Deployments and
+	// StatefulSets that want pods and have none. That is an outage, with no findings or alerts.
 	Workloads []*Workload
-	// Podless are the Deployments and StatefulSets that want pods and have no live one, which is an outage.
-	// They are sorted, and have no figures, findings or alerts.
-	Podless []*Workload
 	// Unjudged are the other workloads that have a pod, in any state.
 	Unjudged []model.Workload
 	// Seen is this snapshot's contribution to a later Memory.
@@ -60,13 +58,18 @@ type Result struct {
 // Names has every workload of the result, judged or not.
 func (r *Result) Names() map[model.Workload]bool {
 	names := map[model.Workload]bool{}
-	for _, w := range slices.Concat(r.Workloads, r.Podless) {
+	for _, w := range r.Workloads {
 		names[w.Workload] = true
 	}
 	for _, w := range r.Unjudged {
 		names[w] = true
 	}
 	return names
+}
+
+// Running lists the workloads that have a pod.
+func (r *Result) Running() []*Workload {
+	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *Workload) bool { return len(w.Pods) == 0 })
 }
 
 // Zone counts the nodes of one zone.
@@ -87,7 +90,7 @@ type Workload struct {
 	// Replicas is how many pods it wants or, when its controller does not say, how many it has.
 	Replicas int
 
-	// Pods are its live pods, in no order.
+	// Pods are its live pods, in no order. There may be none.
 	Pods                                 []*model.Pod
 	Ready, Unready, Blocked, Unscheduled int
 	// OnMissingNodes are bound to a node that does not exist, and so are in no domain.

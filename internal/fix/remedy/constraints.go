@@ -1,7 +1,6 @@
 package remedy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -20,23 +19,24 @@ import (
 const someRevisions = "It concerns only some of its pods, such as those of another revision."
 
 // edit changes the constraints for which mend returns true.
-func (c Case) edit(mend func(*spread.Standing, *manifest.Constraint) bool) Remedy {
-	var spec manifest.PodSpec
-	var keys []string
+func (c Case) edit(mend func(*spread.Standing, *fix.EditConstraints) bool) Remedy {
+	var edits []fix.Edit
+	where := "Set in " + c.PodSpec()
 	for _, s := range c.Constraints {
-		change := manifest.Constraint{TopologyKey: s.TopologyKey, WhenUnsatisfiable: s.WhenUnsatisfiable(), MaxSkew: s.MaxSkew}
-		if mend(s, &change) {
-			spec.Constraints, keys = append(spec.Constraints, change), append(keys, s.TopologyKey)
+		if edit := (fix.EditConstraints{Keys: []string{s.TopologyKey}, Hard: s.Hard}); mend(s, &edit) {
+			if edits = append(edits, edit); edit.TopologyKey != "" {
+				where += ", in place of " + s.TopologyKey
+			}
 		}
 	}
-	if len(spec.Constraints) == 0 {
+	if len(edits) == 0 {
 		return Remedy{Where: someRevisions}
 	}
-	return Remedy{Where: "Set in " + c.PodSpec() + ":", Change: spec, editedKeys: keys}
+	return try("", where+":", edits...)
 }
 
 func (c Case) correctSelector(own *metav1.LabelSelector) Remedy {
-	return c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
+	return c.edit(func(s *spread.Standing, change *fix.EditConstraints) bool {
 		change.LabelSelector = own
 		return !slices.ContainsFunc(c.Pods, func(pod *model.Pod) bool { return s.Selector.Matches(pod.Labels.Set) })
 	})
@@ -47,8 +47,8 @@ func (c Case) correctLabelKeys() Remedy {
 	if key == "" {
 		return editTemplate("These pods have no revision label, so remove matchLabelKeys.")
 	}
-	return c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
-		change.MatchLabelKeys = []string{key}
+	return c.edit(func(s *spread.Standing, change *fix.EditConstraints) bool {
+		change.MatchLabelKeys, change.DropLabelKeys = []string{key}, s.MissingLabelKeys
 		return len(s.MissingLabelKeys) > 0
 	})
 }
@@ -60,8 +60,11 @@ func (c Case) lowerMinDomains() Remedy {
 			return Remedy{Advice: fmt.Sprintf("Bring back the nodes of %s. Lower minDomains only if that is gone for good.", downDomains(s))}
 		}
 	}
-	return c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
-		change.MinDomains = max(s.SchedulerDomains, 1)
+	return c.edit(func(s *spread.Standing, change *fix.EditConstraints) bool {
+		// For pods that it blocks, the change is the one in fix.Loosenings.
+		if change.MinDomains = new(int32(0)); c.Blocked == 0 {
+			change.MinDomains = new(int32(max(s.SchedulerDomains, 1)))
+		}
 		return s.SchedulerDomains < s.MinDomains
 	})
 }
@@ -79,8 +82,8 @@ func (c Case) honorPolicies() Remedy {
 				"%s would remain, and minDomains is %d.", terminal.Count(s.Usable, "usable domain"), s.MinDomains)}
 		}
 	}
-	r := c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
-		change.NodeAffinityPolicy, change.NodeTaintsPolicy = "Honor", "Honor"
+	r := c.edit(func(s *spread.Standing, change *fix.EditConstraints) bool {
+		change.HonorAffinity, change.HonorTaints = !s.HonorAffinity, !s.HonorTaints
 		return offLimits(s)
 	})
 	r.Advice = "Have the scheduler count only the nodes that the pods can use."
@@ -108,23 +111,17 @@ func (c Case) correctKey() Remedy {
 	if advice := c.betaLabelAdvice(); advice != "" {
 		return Remedy{Advice: advice}
 	}
-	var wrong []string
-	r := c.edit(func(s *spread.Standing, change *manifest.Constraint) bool {
+	r := c.edit(func(s *spread.Standing, change *fix.EditConstraints) bool {
 		if key := strings.ToLower(s.TopologyKey); strings.Contains(key, "zone") {
 			change.TopologyKey = c.zones.Key
 		} else if strings.Contains(key, "host") {
 			change.TopologyKey = corev1.LabelHostname
 		}
-		guessed := s.SchedulerDomains == 0 && !s.Measured && change.TopologyKey != s.TopologyKey && !c.Nodes.WithKey(change.TopologyKey).Empty()
-		if guessed {
-			wrong = append(wrong, s.TopologyKey)
-		}
-		return guessed
+		return s.SchedulerDomains == 0 && !s.Measured && change.TopologyKey != s.TopologyKey && !c.Nodes.WithKey(change.TopologyKey).Empty()
 	})
-	if r.Change == nil {
+	if len(r.attempts) == 0 {
 		return Remedy{Where: "Label each node with: kubectl label node NODE KEY=VALUE"}
 	}
-	r.Where = strings.TrimSuffix(r.Where, ":") + ", in place of " + strings.Join(wrong, " and ") + ":"
 	return r
 }
 
@@ -132,24 +129,17 @@ func (c Case) requireKeys() Remedy {
 	if advice := c.betaLabelAdvice(); advice != "" {
 		return Remedy{Advice: advice}
 	}
-	var keys []corev1.NodeSelectorRequirement
+	var keys fix.RequireNodeKeys
 	for _, s := range c.Constraints {
 		if s.TopologyKey != corev1.LabelHostname {
-			keys = append(keys, corev1.NodeSelectorRequirement{Key: s.TopologyKey, Operator: corev1.NodeSelectorOpExists})
+			keys = append(keys, s.TopologyKey)
 		}
 	}
 	// A pod that its volume holds on such a node could never run again under that affinity.
 	if len(keys) == 0 || len(c.HeldPods()) > 0 {
 		return Remedy{Advice: "Label every node with the key."}
 	}
-	// Terms are alternatives, so each must gain the requirement.
-	required := cmp.Or(c.CommonestRules().Affinity.DeepCopy(), &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 1)})
-	for i := range required.NodeSelectorTerms {
-		term := &required.NodeSelectorTerms[i]
-		term.MatchExpressions = append(term.MatchExpressions, keys...)
-	}
-	affinity := &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
-	return Remedy{Where: "Set in " + c.PodSpec() + ":", Change: manifest.PodSpec{Affinity: affinity}}
+	return try("", "Set in "+c.PodSpec()+":", keys)
 }
 
 // loosenSelector drops the entries that keep the pods from the nearest node.
@@ -162,10 +152,10 @@ func (c Case) loosenSelector() Remedy {
 	if len(nearest.UnmetSelector) == 0 {
 		return Remedy{Where: someRevisions}
 	}
-	spec := manifest.PodSpec{NodeSelector: map[string]*string{}}
+	var edits []fix.Edit
 	for _, entry := range nearest.UnmetSelector {
 		key, _, _ := strings.Cut(entry, "=")
-		spec.NodeSelector[key] = nil
+		edits = append(edits, fix.DropNodeSelector{Key: key})
 	}
-	return Remedy{Where: "Correct or remove in " + c.PodSpec() + ":", Change: spec}
+	return try("", "Correct or remove in "+c.PodSpec()+":", edits...)
 }

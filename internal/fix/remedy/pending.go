@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -23,9 +23,9 @@ func (c Case) RestoreNodes(pod *model.Pod) string {
 	return "Every node that suits them is cordoned or down. Bring those nodes back, or add others like them."
 }
 
-// Unblock says what would let pods run that a hard constraint keeps Pending, given the scheduler's message.
-func (c Case) Unblock(message string) string {
-	const rule = "A DoNotSchedule constraint admits a pod only where that keeps the skew within maxSkew. "
+// Unblock says what would let pods run that a hard constraint keeps Pending, given one of them.
+func (c Case) Unblock(pod *model.Pod) string {
+	const rule = "A DoNotSchedule constraint admits a pod only where that keeps the skew within maxSkew."
 	var advice []string
 	for _, s := range c.Constraints {
 		if !s.Hard {
@@ -35,14 +35,45 @@ func (c Case) Unblock(message string) string {
 			advice = append(advice, obstacle)
 		}
 	}
+	message := pod.Detail.WhyPending
 	full := strings.Contains(message, "Insufficient ") || strings.Contains(message, "Too many pods")
+	loosening := c.loosen(pod)
 	switch {
 	case full:
 		advice = append(advice, "Nodes that the constraint would admit have no room. Add capacity in "+c.emptiestDomains()+".")
+	case len(advice) == 0 && loosening.Change != nil:
+		advice = append(advice, "The next pod must go to "+c.emptiestDomains()+", where it cannot run.")
 	case len(advice) == 0:
 		advice = append(advice, "The next pod must go to "+c.emptiestDomains()+", where something else in the message above refuses it.")
 	}
-	return rule + strings.Join(advice, " ")
+	if loosening.Change != nil {
+		advice = append(advice, "This change would let them run:")
+	}
+	return sentences(rule, strings.Join(advice, " "), loosening.Where, loosening.Advice)
+}
+
+// loosen tries what whatif does for a pod that a hard constraint refuses.
+func (c Case) loosen(pod *model.Pod) Remedy {
+	keys := pod.Template.Scheduling.Rules.HardKeys
+	if !c.PlaysNothing {
+		c.evaluator()
+		pods := c.cluster.Pods(c.cluster.Workload(c.Workload.Workload))
+		same := pods[slices.IndexFunc(pods, func(other *placement.Pod) bool { return other.Pod == pod })]
+		switch _, refusal := c.cluster.State.Best(same, placement.Search{Limit: 1}); refusal.Filter {
+		case placement.Passed:
+			// What refuses it is not modelled, so any change would seem to help.
+			return Remedy{}
+		case placement.TopologySpread:
+			keys = []string{refusal.Subject}
+		}
+	}
+	r := Remedy{trial: trial{mended: func(result *fix.Result) bool { return result.After.Blocked+result.After.Unscheduled == 0 }}}
+	for _, key := range keys {
+		for _, edit := range fix.Loosenings(pod.Template, key) {
+			r.attempts = append(r.attempts, attempt{edits: []fix.Edit{edit}})
+		}
+	}
+	return c.prove(r)
 }
 
 func (c Case) obstacle(s *spread.Standing) string {
@@ -52,14 +83,8 @@ func (c Case) obstacle(s *spread.Standing) string {
 	case s.SchedulerDomains < s.MinDomains:
 		return fmt.Sprintf("The scheduler sees %s of %s, and minDomains is %d: see %s.",
 			terminal.Count(s.SchedulerDomains, "domain"), s.TopologyKey, s.MinDomains, catalog.TooFewDomains.Name)
-	case s.SchedulerDown > 0 && (minDomainsWouldBlock(s) || s.HonorTaints || c.Has(catalog.VolumeUnreachable)):
-		return "Bring back the nodes of " + downDomains(s) + ", which holds the others back."
 	case s.SchedulerDown > 0:
-		advice := "set nodeTaintsPolicy: Honor to leave it out."
-		if why := c.withheld(s.TopologyKey, manifest.Constraint{TopologyKey: s.TopologyKey, NodeTaintsPolicy: "Honor"}); why != "" {
-			advice = "set whenUnsatisfiable: ScheduleAnyway, with no minDomains. " + why
-		}
-		return "The scheduler still counts " + downDomains(s) + ", which takes no pod and so holds the others back. Bring its nodes back, or " + advice
+		return "Bring back the nodes of " + downDomains(s) + ", which takes no pod and so holds the others back."
 	case s.OffLimits > 0:
 		return "The scheduler counts a domain that the pods cannot use: see " + catalog.OffLimitsDomain.Name + "."
 	}

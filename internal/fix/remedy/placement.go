@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -165,13 +165,18 @@ func (c Case) addConstraint(key string, set *spread.PeerSet) Remedy {
 		where = "Add to " + c.PodSpec() + ", and keep the constraints that are there:"
 	}
 	add := func(advice string, selector *metav1.LabelSelector, labelKeys ...string) Remedy {
-		change := manifest.Constraint{
-			TopologyKey: key, WhenUnsatisfiable: string(corev1.ScheduleAnyway), MaxSkew: 1, LabelSelector: selector, MatchLabelKeys: labelKeys,
+		advice += " A soft one is only one of the scheduler's scores, so look at the spread again after the rollout."
+		r := try(advice, where, fix.AddConstraint{
+			TopologyKey: key, WhenUnsatisfiable: corev1.ScheduleAnyway, MaxSkew: 1, LabelSelector: selector, MatchLabelKeys: labelKeys,
+		})
+		// A score promises nothing, so it is enough that the pods lie no worse.
+		r.mended = func(result *fix.Result) bool {
+			if key == corev1.LabelHostname {
+				return result.After.BusiestNodePods <= c.BusiestNodePods+c.Blocked+c.Unscheduled+c.Unmade()
+			}
+			return result.After.ZoneSkew <= max(c.ZoneSkew, 1)
 		}
-		return Remedy{
-			Advice: advice + " A soft one is only one of the scheduler's scores, so look at the spread again after the rollout.",
-			Where:  where, Change: manifest.PodSpec{Constraints: []manifest.Constraint{change}},
-		}
+		return r
 	}
 	if set.Selector != nil {
 		selector, err := metav1.ParseToLabelSelector(set.Selector.Text)

@@ -11,11 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
-	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
-	"github.com/spread-exporter/spread-exporter/internal/rollout"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -26,16 +25,20 @@ type Remedy struct {
 	Advice string
 	// Where says what to do with Change. It stands alone where the remedy is no edit of a manifest.
 	Where string
-	// Change prints as YAML. It holds the fields to set, and those that say which entry is meant.
+	// Change has passed fix.Evaluate, and prints as YAML. It holds the fields to set, and those that say which entry is meant.
 	Change any
 	// inTemplate is for Advice that asks in words for a change to the pod template.
 	inTemplate bool
-	// editedKeys has the present topology key of each constraint that Change edits.
-	editedKeys []string
+	trial
 }
 
 func editTemplate(advice string) Remedy {
 	return Remedy{Advice: advice, inTemplate: true}
+}
+
+// try is for a remedy with a single change to try.
+func try(advice, where string, edits ...fix.Edit) Remedy {
+	return Remedy{Advice: advice, trial: trial{attempts: []attempt{{edits: edits, where: where}}}}
 }
 
 // Advisor holds the indexes of one snapshot. It is not safe for concurrent use.
@@ -46,14 +49,16 @@ type Advisor struct {
 	Autoscalers model.Autoscalers
 	// Partial says that some pods may be out of sight, so that nothing is known of room.
 	Partial bool
+	// PlaysNothing is for a cluster too large to play changes on. None is then shown.
+	PlaysNothing bool
 
 	snapshot *model.Snapshot
 	options  spread.Options
 	zones    *placement.Zones
 	notes    []catalog.Note
 	volumes  map[model.Key]*model.Volume
-	// forecaster is made when advice first needs it.
-	forecaster *forecast.Forecaster
+	proofs   *fix.Evaluator
+	cluster  *sim.Cluster
 }
 
 // NewAdvisor takes a snapshot, with the options and the result of its analysis.
@@ -81,14 +86,27 @@ func (a *Advisor) For(w *spread.Workload) Case {
 	return Case{a, w}
 }
 
-// Mend gives the remedy for one of the workload's findings.
+// Advise gives the advice on one of the workload's findings in words, and plays nothing.
+func (c Case) Advise(finding *catalog.Finding) string {
+	return cmp.Or(c.fitted(finding).Advice, finding.Fix)
+}
+
+// HasChangeToTry says whether Mend would try a change.
+func (c Case) HasChangeToTry(finding *catalog.Finding) bool {
+	return len(c.fitted(finding).attempts) > 0
+}
+
+// Mend gives the advice on one of the workload's findings, with a change if one is proven.
 func (c Case) Mend(finding *catalog.Finding) Remedy {
-	r := c.softened(c.fitted(finding))
+	r := c.fitted(finding)
 	r.Advice = cmp.Or(r.Advice, finding.Fix)
-	if _, ofPods := r.Change.(manifest.PodSpec); ofPods || r.inTemplate {
-		r.Advice = strings.TrimSpace(r.Advice + " " + rollout.Harm(c.Workload))
+	if r.mended == nil {
+		r.mended = func(result *fix.Result) bool { return !result.After.Has(finding) }
 	}
-	return r
+	if r.inTemplate && !c.PlaysNothing {
+		r.Advice = sentences(r.Advice, c.evaluator().RolloutOutage(c.Workload.Workload))
+	}
+	return c.prove(r)
 }
 
 // fitted leaves Advice empty where the catalog's fits.
@@ -124,7 +142,7 @@ func (c Case) fitted(finding *catalog.Finding) Remedy {
 		return c.addBudget()
 	case catalog.PDBOverlap:
 		return c.keepOneBudget()
-	case catalog.PDBNeverAllows, catalog.PDBRoundsUp, catalog.PDBSyncFailed:
+	case catalog.PDBNeverAllows, catalog.PDBClosesAtMinimum, catalog.PDBRoundsUp, catalog.PDBSyncFailed:
 		return c.mendBudget(finding)
 	case catalog.AnnotationInvalid:
 		return Remedy{Advice: strings.Join(c.InvalidAnnotations, " ")}
@@ -154,7 +172,11 @@ func (c Case) PodSpec() string {
 
 // PlanCommand is the command that says how to move the workload's pods.
 func (c Case) PlanCommand() string {
-	return "kubectl spread plan -n " + terminal.Word(c.Namespace) + " " + terminal.Word(workloads.Name(c.Type, c.Name))
+	return c.command("plan")
+}
+
+func (c Case) command(verb string) string {
+	return "kubectl spread " + verb + " -n " + terminal.Word(c.Namespace) + " " + terminal.Word(workloads.Name(c.Type, c.Name))
 }
 
 // CommonestRules are those of most of its pods.

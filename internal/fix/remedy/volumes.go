@@ -1,12 +1,14 @@
 package remedy
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -56,7 +58,7 @@ func (c Case) whereIs(volume *model.Volume, nodes placement.Set) string {
 		}
 		return "on node " + node.Name + " in " + terminal.Zone(zones[0])
 	}
-	return "on nodes with " + manifest.AffinityText(volume.Reach)
+	return "on nodes with " + AffinityText(volume.Reach)
 }
 
 // volumesHold says whether the pods that would have to leave a domain cannot.
@@ -120,4 +122,20 @@ func (c Case) reachVolumes() Remedy {
 	}
 	return Remedy{Advice: "Volumes hold " + terminal.Some(holdings(stranded)) +
 		". Bring up a node there that suits the pods, or restore the data into a new volume elsewhere."}
+}
+
+// AffinityText spells a node affinity in one line, and is empty for nil.
+func AffinityText(affinity *corev1.NodeSelector) string {
+	if affinity == nil {
+		return ""
+	}
+	var terms []string
+	for _, term := range affinity.NodeSelectorTerms {
+		var parts []string
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Key, r.Operator, strings.Join(r.Values, ","))))
+		}
+		terms = append(terms, "("+strings.Join(parts, " and ")+")")
+	}
+	return strings.Join(terms, " or ")
 }

@@ -38,7 +38,6 @@ func (a *Analyzer) Analyze(snapshot *model.Snapshot, options spread.Options) *sp
 	a.snapshot = snapshot
 	result := *a.result
 	result.Workloads, result.Unjudged = slices.Clone(result.Workloads), slices.Clone(result.Unjudged)
-	result.Podless = slices.Clone(result.Podless)
 	return &result
 }
 
@@ -64,10 +63,9 @@ func (a *Analyzer) update(snapshot *model.Snapshot) bool {
 	options.Nodes = a.nodes
 	result := spread.Analyze(stale.partOf(snapshot, runs), options)
 	nameOf := func(w *spread.Workload) model.Workload { return w.Workload }
-	result.Workloads = replace(a.result.Workloads, result.Workloads, stale, nameOf)
 	// A stale pod can name the owner of a workload that is not stale, which the part then shows without its own pods.
-	podless := slices.DeleteFunc(result.Podless, func(w *spread.Workload) bool { return !stale.has(w.Workload) })
-	result.Podless = replace(a.result.Podless, podless, stale, nameOf)
+	fresh := slices.DeleteFunc(result.Workloads, func(w *spread.Workload) bool { return len(w.Pods) == 0 && !stale.has(w.Workload) })
+	result.Workloads = replace(a.result.Workloads, fresh, stale, nameOf)
 	result.Unjudged = replace(a.result.Unjudged, result.Unjudged, stale, func(w model.Workload) model.Workload { return w })
 	for _, r := range runs {
 		if rules := r.template.Rules; rules != nil && !r.stale && slices.ContainsFunc(r.pods, (*model.Pod).Live) {

@@ -58,6 +58,8 @@ func Detail(w *spread.Workload) *model.WorkloadSpec {
 func Unsettled(w *spread.Workload) string {
 	detail := Detail(w)
 	switch {
+	case len(w.Pods) == 0:
+		return "it has no pod yet"
 	case w.Blocked > 0:
 		return "topology spread keeps " + terminal.Count(w.Blocked, "pod") + " Pending"
 	case w.Unscheduled > 0:
@@ -89,8 +91,7 @@ func Unsettled(w *spread.Workload) string {
 
 // SeveralRevisions says whether a rollout or a canary is under way, or paused.
 func SeveralRevisions(w *spread.Workload) bool {
-	first := w.Pods[0].Revision()
-	return slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return pod.Revision() != first })
+	return slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return pod.Revision() != w.Pods[0].Revision() })
 }
 
 // On returns the workload's worst measured constraint on a topology key, or nil.

@@ -89,21 +89,10 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 	for _, name := range s.Unmatched {
 		c.Doubts = append(c.Doubts, Problem{Message: fmt.Sprintf("no workload with pods is named %q", name)})
 	}
-	for _, w := range s.podless() {
-		problem := problemf(w, "it wants pods and has none")
-		switch {
-		case criteria.SkipMuted && w.Muted:
-			c.Skipped++
-		case criteria.Level != "":
-			c.Failures = append(c.Failures, problem)
-		default:
-			c.Doubts = append(c.Doubts, problem)
-		}
-	}
 	for _, w := range s.Result.Workloads {
 		failures := len(c.Failures)
 		c.hold(w, criteria)
-		if len(c.Failures) == failures && w.Level.Rank() <= catalog.LevelRisk.Rank() && (!w.Muted || !criteria.SkipMuted) {
+		if len(c.Failures) == failures && len(w.Pods) > 0 && w.Level.Rank() <= catalog.LevelRisk.Rank() && (!w.Muted || !criteria.SkipMuted) {
 			c.Notes = append(c.Notes, levelProblem(w))
 		}
 	}
@@ -146,7 +135,12 @@ func levelProblem(w *spread.Workload) Problem {
 }
 
 func (c *Check) hold(w *spread.Workload, criteria Criteria) {
-	if muted := w.Muted && criteria.SkipMuted; muted || len(w.Constraints)+len(criteria.Findings) == 0 && criteria.Level == "" {
+	muted := w.Muted && criteria.SkipMuted
+	if len(w.Pods) == 0 && !muted && criteria.Level == "" {
+		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none"))
+		return
+	}
+	if muted || len(w.Constraints)+len(criteria.Findings) == 0 && criteria.Level == "" {
 		c.Skipped++
 		if criteria.EachMustCount && !muted {
 			c.Doubts = append(c.Doubts, problemf(w, "it has no spread constraint, and no finding was chosen"))

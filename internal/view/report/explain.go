@@ -21,6 +21,8 @@ type Explanation struct {
 	// Pending has the scheduler's messages, the commonest first.
 	Pending []PendingPods `json:"pending"`
 	Fixes   []Fix         `json:"fixes"`
+	// Drain is for pods that are not ready, and that their budget would not let a drain evict.
+	Drain Remedy `json:"drain,omitzero"`
 	// Peers are the sets that it shares with other workloads, and Volumes those that only some nodes can mount.
 	Peers   []Peers        `json:"peers"`
 	Volumes []Volume       `json:"volumes"`
@@ -65,7 +67,12 @@ type PendingPods struct {
 type Fix struct {
 	Finding string `json:"finding"`
 	Meaning string `json:"meaning"`
-	Advice  string `json:"advice"`
+	Remedy
+}
+
+// Remedy is advice, with a change if one is proven.
+type Remedy struct {
+	Advice string `json:"advice"`
 	// Where says what to do with Change. It stands alone where the remedy is no edit of a manifest.
 	Where string `json:"where,omitempty"`
 	// Change is YAML. It holds the fields to set, and those that say which entry is meant.
@@ -99,15 +106,16 @@ func Explain(s *Selection, w *spread.Workload) Explanation {
 	defer s.explaining.Unlock()
 	if s.advisor == nil {
 		s.advisor = remedy.NewAdvisor(s.Snapshot, s.Options, s.Result)
-		s.advisor.Partial = s.Partial
+		s.advisor.Partial, s.advisor.PlaysNothing = s.Partial, s.PlaysNothing
 		if s.AutoscalersUnread {
 			s.advisor.Autoscalers = nil
 		}
 	}
 	e := explainer{s.advisor.For(w), s.Result.ZoneLabel}
-	explanation := Explanation{Workload: NewWorkload(w), Pending: e.pending(), Fixes: e.fixes(), Healing: e.Healing()}
+	explanation := Explanation{Workload: NewWorkload(w), Topologies: []Topology{}, Pending: e.pending(), Fixes: e.fixes(), Healing: e.Healing()}
+	explanation.Drain = newRemedy(e.FreeUnready())
 	explanation.Peers, explanation.Volumes, explanation.Notes = e.peers(), e.volumes(), s.Result.Notes
-	if workloads.On(w, s.Result.ZoneLabel) == nil {
+	if workloads.On(w, s.Result.ZoneLabel) == nil && len(w.Pods) > 0 {
 		explanation.Topologies = append(explanation.Topologies, e.zones())
 	}
 	for _, standing := range w.Constraints {
@@ -187,20 +195,21 @@ func revisions(pods []*model.Pod) []Revision {
 }
 
 func (e explainer) pending() []PendingPods {
-	byMessage := map[string]PendingPods{}
+	byMessage := map[string][]*model.Pod{}
 	for _, pod := range e.Pods {
 		if pod.Node == "" {
 			message := cmp.Or(pod.Detail.WhyPending, "The scheduler has not tried it yet.")
-			same := byMessage[message]
-			advice := cmp.Or(same.Advice, e.RestoreNodes(pod))
-			byMessage[message] = PendingPods{same.Pods + 1, min(cmp.Or(same.Example, pod.Name), pod.Name), message, pod.Blocked, advice}
+			byMessage[message] = append(byMessage[message], pod)
 		}
 	}
-	list := slices.AppendSeq([]PendingPods{}, maps.Values(byMessage))
-	for i, pods := range list {
-		if pods.Blocked && pods.Advice == "" {
-			list[i].Advice = e.Unblock(pods.Message)
+	list := []PendingPods{}
+	for message, pods := range byMessage {
+		example := slices.MinFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(a.Name, b.Name) })
+		advice := e.RestoreNodes(example)
+		if example.Blocked && advice == "" {
+			advice = e.Unblock(example)
 		}
+		list = append(list, PendingPods{len(pods), example.Name, message, example.Blocked, advice})
 	}
 	slices.SortFunc(list, func(a, b PendingPods) int { return cmp.Or(b.Pods-a.Pods, cmp.Compare(a.Message, b.Message)) })
 	return list
@@ -209,15 +218,18 @@ func (e explainer) pending() []PendingPods {
 func (e explainer) fixes() []Fix {
 	fixes := []Fix{}
 	for _, finding := range e.Findings {
-		r := e.Mend(finding)
-		fix := Fix{Finding: finding.Name, Meaning: finding.Meaning, Advice: r.Advice, Where: r.Where}
-		if r.Change != nil {
-			// A change holds only strings and numbers, which always encode.
-			fix.Change, _ = terminal.YAML(r.Change)
-		}
-		fixes = append(fixes, fix)
+		fixes = append(fixes, Fix{finding.Name, finding.Meaning, newRemedy(e.Mend(finding))})
 	}
 	return fixes
+}
+
+func newRemedy(from remedy.Remedy) Remedy {
+	r := Remedy{Advice: from.Advice, Where: from.Where}
+	if from.Change != nil {
+		// A change holds only strings and numbers, which always encode.
+		r.Change, _ = terminal.YAML(from.Change)
+	}
+	return r
 }
 
 func (e explainer) peers() []Peers {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix/manifest"
+	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -37,7 +37,7 @@ func (e explainer) domains(rules *model.Rules, c *model.Constraint, counted []*m
 			pods[t.DomainOf(node)]++
 		}
 	}
-	byName, states, affinity := map[string]Domain{}, eligibility.DomainStates(t), manifest.AffinityText(rules.Affinity)
+	byName, states, affinity := map[string]Domain{}, eligibility.DomainStates(t), remedy.AffinityText(rules.Affinity)
 	for domain := range t.Domains(e.Nodes.All).All() {
 		var members []placement.Fit
 		for _, node := range t.Members(domain) {

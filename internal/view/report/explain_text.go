@@ -41,16 +41,16 @@ func (e Explanation) Text(style Style) string {
 		}
 	}
 	for i, fix := range e.Fixes {
-		if same := slices.IndexFunc(e.Fixes[:i], func(earlier Fix) bool { return earlier.Advice == fix.Advice && earlier.Change == fix.Change }); same >= 0 {
-			fix = Fix{Finding: fix.Finding, Meaning: fix.Meaning, Advice: "As for " + e.Fixes[same].Finding + "."}
+		if same := slices.IndexFunc(e.Fixes[:i], func(earlier Fix) bool { return earlier.Remedy == fix.Remedy }); same >= 0 {
+			fix.Remedy = Remedy{Advice: "As for " + e.Fixes[same].Finding + "."}
 		}
 		page.Headingf("Finding %s", fix.Finding)
 		page.Prose("  ", fix.Meaning)
-		page.Prose("  Fix: ", fix.Advice)
-		if fix.Where != "" {
-			page.Prose("  ", fix.Where)
-		}
-		page.Block("    ", fix.Change)
+		fix.write(page, "  Fix: ")
+	}
+	if e.Drain.Advice != "" {
+		page.Headingf("Why a drain would wait")
+		e.Drain.write(page, "  ")
 	}
 	if len(e.Healing) > 0 {
 		page.Headingf("Can it heal by itself?")
@@ -64,6 +64,14 @@ func (e Explanation) Text(style Style) string {
 		}
 	}
 	return page.String()
+}
+
+func (r Remedy) write(page *terminal.Page, lead string) {
+	page.Prose(lead, r.Advice)
+	if r.Where != "" {
+		page.Prose("  ", r.Where)
+	}
+	page.Block("    ", r.Change)
 }
 
 func (w Workload) summarize(page *terminal.Page) {

@@ -26,6 +26,8 @@ type Filter struct {
 	InheritLabels bool
 	// Level, if set, leaves out the workloads below it.
 	Level catalog.Level
+	// Running leaves out those that have no pod.
+	Running bool
 }
 
 // Spans says whether the filter would choose a workload whatever its labels, and so even one that is gone.
@@ -40,8 +42,6 @@ type Selection struct {
 	Options  spread.Options
 	// Result has only the chosen workloads.
 	Result *spread.Result
-	// Podless are chosen Deployments and StatefulSets that want pods and have none.
-	Podless []model.Workload
 	// Unmatched are the filter's names that chose nothing.
 	Unmatched []string
 
@@ -49,6 +49,8 @@ type Selection struct {
 	AutoscalersUnread bool
 	// Partial says that the snapshot may lack the pods of some namespaces, so that the room on nodes is not known.
 	Partial bool
+	// PlaysNothing has explanations name the command that would prove a change, and show none.
+	PlaysNothing bool
 
 	// The advisor's indexes take a pass over the cluster, so explanations share them, and take turns.
 	explaining sync.Mutex
@@ -91,16 +93,14 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 	}
 
 	narrowed := *result
-	narrowed.Workloads, narrowed.Podless, narrowed.Unjudged = nil, nil, nil
+	narrowed.Workloads, narrowed.Unjudged = nil, nil
 	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
 	for _, w := range result.Workloads {
+		if filter.Running && len(w.Pods) == 0 {
+			continue
+		}
 		if chosen(w.Workload, func() labels.Set { return workloadLabels(w) }) && (filter.Level == "" || w.Level.Rank() <= filter.Level.Rank()) {
 			narrowed.Workloads = append(narrowed.Workloads, w)
-		}
-	}
-	for _, w := range result.Podless {
-		if chosen(w.Workload, func() labels.Set { return labels.Merge(w.Owner.Detail.PodLabels, w.Owner.Labels.Set) }) {
-			narrowed.Podless, s.Podless = append(narrowed.Podless, w), append(s.Podless, w.Workload)
 		}
 	}
 	s.Unmatched = slices.DeleteFunc(slices.Clone(filter.Names), func(name string) bool { return matched[name] })
@@ -108,30 +108,6 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 		narrowed.Unjudged = slices.DeleteFunc(slices.Clone(result.Unjudged), func(w model.Workload) bool { return !chosen(w, nil) })
 	}
 	return s
-}
-
-// podless follows Podless, which a caller may have changed.
-func (s *Selection) podless() []*spread.Workload {
-	list := make([]*spread.Workload, len(s.Podless))
-	for i, name := range s.Podless {
-		list[i] = &spread.Workload{Workload: name, Level: catalog.LevelOutage}
-		if at, found := slices.BinarySearchFunc(s.Result.Podless, name, (*spread.Workload).Compare); found {
-			list[i] = s.Result.Podless[at]
-		}
-	}
-	return list
-}
-
-// Overview is NewOverview with the workloads that want pods and have none, each an outage.
-func (s *Selection) Overview() Overview {
-	overview := NewOverview(s.Result)
-	for _, w := range s.podless() {
-		row := NewWorkload(w)
-		row.Status = Attention
-		overview.Workloads = append(overview.Workloads, row)
-	}
-	overview.rank()
-	return overview
 }
 
 func (f Filter) matches(own labels.Set, home *model.Namespace) bool {
@@ -142,8 +118,11 @@ func (f Filter) matches(own labels.Set, home *model.Namespace) bool {
 }
 
 func workloadLabels(w *spread.Workload) labels.Set {
-	if w.Owner == nil {
+	switch {
+	case w.Owner == nil:
 		return workloads.CommonLabels(w.Pods)
+	case len(w.Pods) == 0:
+		return labels.Merge(w.Owner.Detail.PodLabels, w.Owner.Labels.Set)
 	}
 	return labels.Merge(workloads.CommonLabels(w.Pods), w.Owner.Labels.Set)
 }
@@ -153,11 +132,6 @@ func (s *Selection) Unsettled(skipMuted bool) []string {
 	var waits []string
 	for _, name := range s.Unmatched {
 		waits = append(waits, name+": there is no such workload")
-	}
-	for _, w := range s.podless() {
-		if !skipMuted || !w.Muted {
-			waits = append(waits, workloads.Name(w.Type, w.Name)+": it has no pod yet")
-		}
 	}
 	for _, w := range s.Result.Workloads {
 		if why := workloads.Unsettled(w); why != "" && (!skipMuted || !w.Muted) {

@@ -20,7 +20,7 @@ const maxZoneColumns = 6
 
 // Table lists the chosen workloads, worst first, and then the zones that have nodes out of service.
 func Table(s *Selection, withNamespace bool, style Style) string {
-	overview := s.Overview()
+	overview := NewOverview(s.Result)
 	header := terminal.Cells("NAMESPACE", "WORKLOAD", "STATUS", "LEVEL")
 	if len(overview.Zones) > maxZoneColumns {
 		header = append(header, terminal.Cell{Text: "PODS BY ZONE"})
@@ -129,10 +129,7 @@ func remarks(w Workload) []string {
 	note(w.Pods.Blocked, "blocked")
 	note(w.Pods.Unscheduled, "unscheduled")
 	note(w.PodsOnMissingNodes, "on missing nodes")
-	// A workload with no pod at all has a note of its own.
-	if w.Pods != (Pods{}) {
-		note(w.UnmadePods, "not made")
-	}
+	note(w.UnmadePods, "not made")
 	return list
 }
 
@@ -214,9 +211,6 @@ func tableNotes(s *Selection, overview Overview) []string {
 	}
 	if overview.NodesWithoutZone > 0 {
 		notes = append(notes, fmt.Sprintf("The label %s is missing from %s.", s.Result.ZoneLabel, terminal.Count(overview.NodesWithoutZone, "node")))
-	}
-	for _, w := range s.Podless {
-		notes = append(notes, fmt.Sprintf("%s in %s wants pods and has none.", workloads.Name(w.Type, w.Name), w.Namespace))
 	}
 	return notes
 }

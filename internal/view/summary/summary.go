@@ -104,9 +104,6 @@ func Count(chosen *report.Selection, analysis *spread.Result, by string, options
 			counts.ZoneLossUnknown++
 		}
 	}
-	for _, w := range chosen.Result.Podless {
-		groupOf(w.Workload, w.Label(by)).add(w.Level)
-	}
 	if len(groups) == 0 {
 		groups[""] = &Counts{}
 	}

@@ -15,6 +15,9 @@ import (
 // memoLifetime is short, since what is remembered keeps an old analysis in memory.
 const memoLifetime = time.Minute
 
+// mostPodsToPlay keeps a page cheap: proving one change analyses and forecasts the whole cluster again.
+const mostPodsToPlay = 20_000
+
 // memo remembers what was made from the latest key, so that any number of requests share the work.
 type memo[K comparable, V any] struct {
 	mu     sync.Mutex
@@ -56,8 +59,7 @@ type digest struct {
 // entry is one workload of a digest.
 type entry struct {
 	*report.Workload
-	Team string
-	// judged is nil for a workload that wants pods and has none.
+	Team   string
 	judged *spread.Workload
 	// explain is nil where there is nothing to explain it from.
 	explain func() report.Explanation
@@ -72,7 +74,8 @@ func newDigest(status Status, options Options) *digest {
 	selection := report.Select(snapshot, status.Analysis, status.Result, report.Filter{})
 	selection.AutoscalersUnread = len(snapshot.Autoscalers) == 0
 	selection.Partial = status.Forecast == nil || status.Forecast.ImpactOnly
-	d := &digest{overview: selection.Overview(), byName: map[model.Workload]*entry{}}
+	selection.PlaysNothing = len(snapshot.Pods) > mostPodsToPlay
+	d := &digest{overview: report.NewOverview(selection.Result), byName: map[model.Workload]*entry{}}
 	for i := range d.overview.Workloads {
 		e := &entry{Workload: &d.overview.Workloads[i]}
 		d.entries = append(d.entries, e)
@@ -85,7 +88,7 @@ func newDigest(status Status, options Options) *digest {
 			e.explain = sync.OnceValue(func() report.Explanation { return report.Explain(selection, w) })
 		}
 	}
-	d.findTeams(snapshot, status.Result, teamKey(options.WorkloadLabels), teamKey(options.NamespaceLabels))
+	d.findTeams(snapshot, teamKey(options.WorkloadLabels), teamKey(options.NamespaceLabels))
 
 	var zones []string
 	for _, zone := range d.overview.Zones {
@@ -104,14 +107,10 @@ func teamKey(exported []string) string {
 }
 
 // findTeams prefers a workload's label to its namespace's, as the routing of alerts does.
-func (d *digest) findTeams(snapshot *model.Snapshot, result *spread.Result, workloadKey, namespaceKey string) {
-	podless := map[model.Workload]*spread.Workload{}
-	for _, w := range result.Podless {
-		podless[w.Workload] = w
-	}
+func (d *digest) findTeams(snapshot *model.Snapshot, workloadKey, namespaceKey string) {
 	namespaces, teams := map[string]bool{}, map[string]bool{}
 	for _, e := range d.entries {
-		e.Team = cmp.Or(e.judged, podless[e.id()]).Label(workloadKey)
+		e.Team = e.judged.Label(workloadKey)
 		if home := snapshot.Namespaces[e.Namespace]; home != nil {
 			e.Team = cmp.Or(e.Team, home.Labels[namespaceKey])
 		}

@@ -206,7 +206,7 @@ func TestDeploymentWithNoPodIsAnOutageWhileItWantsSome(t *testing.T) {
 			t.Errorf("with %d replicas wanted, the outages are %v", wanted, rows)
 		}
 		if want != nil {
-			says(t, pageOf(t, status, "workloads/shop/deployment/web"), "It wants pods, and has none", "level outage")
+			says(t, pageOf(t, status, "workloads/shop/deployment/web"), "0 of 3 ready", "level outage")
 		}
 	}
 }

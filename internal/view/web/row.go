@@ -116,9 +116,6 @@ func countsApart(s *spread.Standing, w *spread.Workload) string {
 
 // Wanted is how many pods ought to be ready.
 func (r row) Wanted() int {
-	if r.judged == nil {
-		return 0
-	}
 	return max(r.judged.Replicas, len(r.judged.Pods))
 }
 

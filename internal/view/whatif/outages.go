@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -21,10 +20,8 @@ type Outage struct {
 const outagesHideHarm = "An impact counts only the ready pods that a loss takes, so ask again once these work."
 
 func outagesOf(chosen *spread.Result) []Outage {
-	workloads := slices.Concat(chosen.Workloads, chosen.Podless)
-	slices.SortFunc(workloads, func(a, b *spread.Workload) int { return a.Compare(b.Workload) })
 	outages := []Outage{}
-	for _, w := range workloads {
+	for _, w := range chosen.Workloads {
 		if w.Level == catalog.LevelOutage {
 			outages = append(outages, Outage{w.Namespace, w.Name, w.Type, w.Ready, w.Replicas})
 		}
