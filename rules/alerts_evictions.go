@@ -35,8 +35,7 @@ var evictionsNotConverging = alert{
 		    <= min_over_time(` + movesWhileEvicting + `[<evictionGap>] offset <evictionGap>)
 		    < max_over_time(` + movesWhileEvicting + `[<evictionGap>] offset <evictionGap>)
 		)`,
-	Description: theWorkload + " had " + ofWorkload.figure("sum", "spread:evictions:increase1h") +
-		" eviction(s) in the last hour, and min moves is not falling: it is " + theValue + ".",
+	Description: theWorkload + " keeps losing pods to evictions, and min moves is not falling: it is " + theValue + ".",
 }
 
 const unreplaced = `(spread:workload_waiting_pods - spread:workload_waiting_pods:before_eviction)`

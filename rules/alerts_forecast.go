@@ -108,8 +108,8 @@ var wontSurviveZoneLoss = alert{
 		  ` + unlessFiring("<workload>", catalog.AlertWontSurviveZoneLoss) + `
 		)`,
 	Description: theWorkload + " would fall below the declared minimum of " +
-		ofWorkload.figure("max", "spread:workload_min_ready") + " ready pod(s) with the loss of " +
-		eachZone("spread:workload_zones_needed", "zone {{ .Labels.zone }}", " or ", "one zone") + "." +
+		figure("spread:workload_min_ready", whole) + " ready pod(s) with the loss of " +
+		each("spread:workload_zones_needed", "zone {{ .Labels.zone }}", " or ", "one zone") + "." +
 		andPeers(catalog.AlertWontSurviveZoneLoss),
 }
 
@@ -129,7 +129,7 @@ var noRoomForZoneLoss = alert{
 		  ` + unlessFiring("cluster, pool", catalog.AlertNoRoomForZoneLoss) + `
 		)`,
 	Description: "After the loss of one zone, pool {{ $labels.pool }}" + inCluster + " would lack up to " +
-		ofPool.formatted(`printf "%.1f"`, "max", "spread:forecast_missing_cpu_cores") + " cores and " +
-		ofPool.formatted("humanize1024", "max", "spread:forecast_missing_memory_bytes") + "B of memory: " +
-		ofPool.figure("max", "spread:forecast_missing_nodes") + " node(s) of its usual size.",
+		figure("spread:forecast_missing_cpu_cores", `printf "%.1f"`) + " cores and " +
+		figure("spread:forecast_missing_memory_bytes", "humanize1024") + "B of memory: " +
+		figure("spread:forecast_missing_nodes", whole) + " node(s) of its usual size.",
 }

@@ -28,9 +28,8 @@ var singleNode = alert{
 
 var zoneImbalance = alert{
 	Name: catalog.AlertZoneImbalance, Severity: "warning", For: 30 * time.Minute,
-	Condition: withAny(catalog.ZoneImbalance),
-	Description: theWorkload + " has no zone constraint, and the loss of one zone would take " +
-		ofWorkload.figure("100 * max", "spread:workload_zone_pods:ratio") + "% of its pods." + andPeers(catalog.AlertZoneImbalance),
+	Condition:   withAny(catalog.ZoneImbalance),
+	Description: theWorkload + " has no zone constraint, and its zones are uneven." + andPeers(catalog.AlertZoneImbalance),
 }
 
 var podsUnplaceable = alert{
@@ -44,7 +43,7 @@ var nodeConcentration = alert{
 	Name: catalog.AlertNodeConcentration, Severity: "warning", For: 30 * time.Minute,
 	Condition: merge(catalog.WorkloadBusiestNodePods, trusted(scraped(catalog.WorkloadBusiestNodePods))+`
 		  and on (<workload>) `+finding(catalog.NodeConcentration)),
-	Description: theWorkload + " has " + theValue + " of its " + ofWorkload.figure("sum", "spread:workload_pods") + " pods on one node." +
+	Description: theWorkload + " has " + theValue + " pods on one node, which is most of them." +
 		andPeers(catalog.AlertNodeConcentration),
 }
 
@@ -64,11 +63,11 @@ var constraintIneffective = alert{
 		andPeers(catalog.AlertConstraintIneffective),
 }
 
-// explanations is a template that gives the meaning and the fix of the alert's own finding.
+// explanations is a template that gives the meaning of the alert's own finding.
 func explanations(findings []*catalog.Finding) string {
 	var text string
 	for _, f := range findings {
-		text += fmt.Sprintf("\n{{- if eq $labels.finding %q }} %s %s{{ end }}", f.Name, f.Meaning, f.Fix)
+		text += fmt.Sprintf("\n{{- if eq $labels.finding %q }} %s{{ end }}", f.Name, f.Meaning)
 	}
 	return text
 }

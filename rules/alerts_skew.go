@@ -25,9 +25,8 @@ func skewCausing(alert string) string {
 
 var skewSustained = alert{
 	Name: catalog.AlertSkewSustained, Severity: "warning", For: 30 * time.Minute,
-	Condition: skewCausing(catalog.AlertSkewSustained),
-	Description: theSkew + " Evictions needed: at least " + ofConstraint.figure("", "spread:constraint_min_moves") + "." +
-		andPeers(catalog.AlertSkewSustained),
+	Condition:   skewCausing(catalog.AlertSkewSustained),
+	Description: theSkew + " Moving pods would mend it." + andPeers(catalog.AlertSkewSustained),
 }
 
 var awaitingCapacity = alert{
@@ -50,5 +49,7 @@ var skewMinor = alert{
 	Expr: routed(catalog.AlertSkewMinor) + `
 		unless on (<constraint>)
 		ALERTS{alertstate="firing", alertname=~"` + skewSustained.Name + "|" + awaitingCapacity.Name + "|" + pinnedByVolumes.Name + `"}`,
-	Description: theSkew + andPeers(catalog.AlertSkewMinor),
+	Description: theSkew,
+	// It is pending beside every warning about skew, and nobody is sent it.
+	Brief: true,
 }

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -13,67 +15,49 @@ const (
 	theValue    = `{{ printf "%.0f" $value }}`
 )
 
-// subject is a template variable that holds the matchers for what an alert is about. Prometheus parses a description
-// again for every alert in every evaluation, so the matchers are spelt once. %q keeps names from the cluster as text.
-type subject string
+// Prometheus writes a description again for every alert in every evaluation, pending or firing, and a query is most of
+// what that costs. So a description has one query, for all the records that it names. As labels, those figures
+// would restart the alert whenever they changed.
 
-const (
-	ofWorkload   subject = "$workload"
-	ofConstraint subject = "$constraint"
-	ofPool       subject = "$pool"
-)
+var namedRecord = regexp.MustCompile(`eq \.Labels\.__name__ "([^"]+)"`)
 
-// withSubjects defines the subjects that a description uses.
-func withSubjects(description string) string {
-	// The constraint's definition uses the workload's, which must then come before it.
-	for _, s := range []struct {
-		name, within subject
-		labels       []string
-	}{
-		{ofConstraint, ofWorkload, constraintLabels[len(workloadLabels):]},
-		{ofWorkload, "", workloadLabels},
-		{ofPool, "", poolLabels},
-	} {
-		if !strings.Contains(description, string(s.name)) {
-			continue
-		}
-		format, arguments := ownLabels(s.labels)
-		if s.within != "" {
-			format, arguments = "%s,"+format, string(s.within)+" "+arguments
-		}
-		description = fmt.Sprintf(`{{ %s := printf "%s" %s -}}`+"\n", s.name, format, arguments) + description
+// withSeries begins a description with its query. The format has a %s for the selector, which matches the alert's own
+// values of the labels. %q keeps names from the cluster as text.
+func withSeries(description, format string, labels []string) string {
+	var names []string
+	for _, match := range namedRecord.FindAllStringSubmatch(description, -1) {
+		names = append(names, match[1])
 	}
-	return description
-}
-
-var theSkew = theWorkload + ` has skew ` + theValue + ` over {{ $labels.topology_key }}, against maxSkew ` +
-	ofConstraint.figure("", "spread:constraint_max_skew") + "."
-
-// figure looks up one more number about the subject. As a label it would restart the alert whenever it changed.
-// A metric with one series for the subject needs no aggregation.
-func (s subject) figure(aggregation, metric string) string {
-	return s.formatted(`printf "%.0f"`, aggregation, metric)
-}
-
-func (s subject) formatted(format, aggregation, metric string) string {
-	query := metric + "{%s}"
-	if aggregation != "" {
-		query = aggregation + "(" + query + ")"
+	if len(names) == 0 {
+		return description
 	}
-	return fmt.Sprintf(`{{ with printf "%s" %s | query }}{{ %s (first .).Value }}{{ else }}unknown{{ end }}`, query, s, format)
+	slices.Sort(names)
+	matchers, values := "__name__=~'"+strings.Join(slices.Compact(names), "|")+"'", ""
+	for _, label := range labels {
+		matchers, values = matchers+","+label+"=%q", values+" $labels."+label
+	}
+	return `{{ $series := printf "` + fmt.Sprintf(format, "{"+matchers+"}") + `"` + values + ` | query | sortByLabel "zone" -}}` + "\n" + description
 }
 
-// eachZone spells every series that the alert's workload has of a metric, in the order of the zones.
-func eachZone(metric, item, separator, otherwise string) string {
-	return fmt.Sprintf(
-		`{{ range $i, $_ := printf "%s{%%s}" %s | query | sortByLabel "zone" }}{{ if $i }}%s{{ end }}%s{{ else }}%s{{ end }}`,
-		metric, ofWorkload, separator, item, otherwise)
+// each spells every series that the alert's subject has of a record, in the order of the zones.
+func each(record, item, separator, otherwise string) string {
+	return fmt.Sprintf(`{{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ %q }}{{ if $any }}%s{{ end }}{{ $any = true }}%s`+
+		`{{ end }}{{ end }}{{ if not $any }}%s{{ end }}`, record, separator, item, otherwise)
 }
 
-// nextStep ends the description of each alert about a workload.
-var nextStep = "\nPods by zone: " +
-	eachZone("spread:workload_zone_pods", `{{ .Labels.zone }}={{ printf "%.0f" .Value }}`, ", ", "unknown") + "." +
-	"\nRun: kubectl spread explain " + shellWord(`printf "%s/%s" $labels.workload_type $labels.workload`) +
+// figure spells a record of which the subject has one series.
+func figure(record, format string) string {
+	return each(record, "{{ "+format+" .Value }}", "", "unknown")
+}
+
+const whole = `printf "%.0f"`
+
+const theSkew = theWorkload + ` has skew ` + theValue + ` over {{ $labels.topology_key }}, which is above its maxSkew.`
+
+var podsByZone = "\nPods by zone: " + each("spread:workload_zone_pods", `{{ .Labels.zone }}={{ `+whole+` .Value }}`, ", ", "unknown") + "."
+
+// nextStep ends the description of each alert about a workload. The advice is there, fitted to the case.
+var nextStep = "\nRun: kubectl spread explain " + shellWord(`printf "%s/%s" $labels.workload_type $labels.workload`) +
 	" -n {{ $labels.<namespace> }}"
 
 // shellWord quotes a name if it needs that. A custom controller's name can hold anything.
@@ -110,16 +94,10 @@ var (
 
 // andPeers names the workloads for which this one carries the alert, if any.
 func andPeers(alert string) string {
-	return fmt.Sprintf(`{{ with printf "spread:workload_alert_peers{%%s,finding=%%q,alert='%s'}" %s $labels.finding | query }} `+
-		`This alert also stands for {{ (first .).Labels.peers }}.{{ end }}`, alert, ofConstraint)
-}
-
-// ownLabels gives the format and the arguments of matchers for an alert's own values of the labels.
-func ownLabels(labels []string) (format, arguments string) {
-	var matchers, values []string
-	for _, label := range labels {
-		matchers = append(matchers, label+"=%q")
-		values = append(values, "$labels."+label)
+	same := fmt.Sprintf("(eq .Labels.alert %q)", alert)
+	for _, label := range []string{"topology_key", "when_unsatisfiable", "finding"} {
+		same += fmt.Sprintf(" (eq .Labels.%[1]s $labels.%[1]s)", label)
 	}
-	return strings.Join(matchers, ","), strings.Join(values, " ")
+	return `{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") ` + same + ` }} ` +
+		`This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}`
 }

@@ -59,7 +59,8 @@ type Metadata struct {
 	Labels    map[string]string `yaml:"labels,omitempty"`
 }
 
-const defaultRunbookURL = "docs/alerts.md"
+// formerRunbookURL was once the default, and so is in copies of the settings. No pager can open it.
+const formerRunbookURL = "docs/alerts.md"
 
 // Without honor_labels, Prometheus renames a scraped label that the target has too.
 const (
@@ -71,7 +72,6 @@ const (
 func Default() Config {
 	c := Config{
 		Selector:         `job="spread-exporter"`,
-		RunbookURL:       defaultRunbookURL,
 		WorkloadLabels:   []string{"team"},
 		NamespaceLabels:  []string{"team"},
 		Interval:         model.Duration(30 * time.Second),
@@ -122,7 +122,10 @@ func (c Config) alert(a alert) AlertConfig {
 // withAddresses readies the addresses for a path to follow, and points the runbooks at the exporter if they have no other home.
 func (c Config) withAddresses() Config {
 	c.StatusPageURL, c.GrafanaURL = strings.TrimSuffix(c.StatusPageURL, "/"), strings.TrimSuffix(c.GrafanaURL, "/")
-	if c.StatusPageURL != "" && c.RunbookURL == defaultRunbookURL {
+	if c.RunbookURL == formerRunbookURL {
+		c.RunbookURL = ""
+	}
+	if c.StatusPageURL != "" && c.RunbookURL == "" {
 		c.RunbookURL = c.StatusPageURL + "/runbooks"
 	}
 	return c
@@ -133,7 +136,7 @@ const matcherPattern = ` *[a-zA-Z_]\w* *(=|!=|=~|!~) *"([^"\\[:cntrl:]]|\\[\\"])
 // Settings are pasted into PromQL, YAML and templates, so each is held to a shape that is safe there.
 var (
 	selectorShape = regexp.MustCompile(`^` + matcherPattern + `(,` + matcherPattern + `)*$`)
-	urlShape      = regexp.MustCompile(`^[^\s[:cntrl:]{}#]+$`)
+	urlShape      = regexp.MustCompile(`^[^\s[:cntrl:]{}#]*$`)
 	baseURLShape  = regexp.MustCompile(`^(https?://[^\s[:cntrl:]{}#?]+)?$`)
 	severityShape = regexp.MustCompile(`^[\w.-]+$`)
 	labelKeyShape = regexp.MustCompile(`^[a-zA-Z0-9][\w./-]*$`)

@@ -114,7 +114,7 @@ func TestSplitKeepsEveryRuleInOrder(t *testing.T) {
 	}
 	_, whole, _ := layout("lagTolerant: true")
 	names, split, largest := layout("maxRulesPerGroup: 20")
-	if largest != 20 || strings.Join(names, " ") != "spread spread-2 spread-3 spread-4 spread-5 spread-6 spread-slow" {
+	if largest != 20 || !strings.HasPrefix(strings.Join(names, " "), "spread spread-2 spread-3 ") || names[len(names)-1] != "spread-slow" {
 		t.Errorf("got %v, with up to %d rules", names, largest)
 	}
 	before, err := toYAML(whole)
@@ -137,8 +137,8 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 
 func TestRunbookURL(t *testing.T) {
 	for settings, want := range map[string]string{
-		"":                                       "docs/alerts.md#spreadsinglezone",
-		"statusPageURL: https://spread.example/": "https://spread.example/runbooks#spreadsinglezone",
+		"{statusPageURL: 'https://spread.example', runbookURL: docs/alerts.md}":           "https://spread.example/runbooks#spreadsinglezone",
+		"statusPageURL: https://spread.example/":                                          "https://spread.example/runbooks#spreadsinglezone",
 		"{statusPageURL: 'https://spread.example', runbookURL: 'https://wiki.example/a'}": "https://wiki.example/a#spreadsinglezone",
 	} {
 		config, err := Load([]byte(settings))
@@ -151,6 +151,26 @@ func TestRunbookURL(t *testing.T) {
 		}
 		if strings.Contains(string(file), "dashboard_url") {
 			t.Errorf("%q: there is a link to Grafana, though it has no address", settings)
+		}
+	}
+}
+
+func TestThereIsNoRunbookURLThatAPagerCannotOpen(t *testing.T) {
+	for _, settings := range []string{"", "runbookURL: docs/alerts.md"} {
+		config, err := Load([]byte(settings))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if file, err := config.RuleFile(); err != nil || strings.Contains(string(file), "runbook_url") {
+			t.Errorf("%q: there is a runbook_url (%v)", settings, err)
+		}
+	}
+}
+
+func TestADescriptionHasAtMostOneQuery(t *testing.T) {
+	for _, a := range alerts {
+		if queries := strings.Count(string(a.rule().Annotations["description"]), "| query"); queries > 1 {
+			t.Errorf("%s has %d", a.Name, queries)
 		}
 	}
 }

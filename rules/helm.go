@@ -10,7 +10,10 @@ import (
 var helmPreamble = `{{- range list "statusPageURL" "grafanaURL" }}
 {{- $_ := set $ . (get $ . | trimSuffix "/") }}
 {{- end }}
-{{- if and .statusPageURL (eq .runbookURL "` + defaultRunbookURL + `") }}
+{{- if eq .runbookURL "` + formerRunbookURL + `" }}
+{{- $_ := set . "runbookURL" "" }}
+{{- end }}
+{{- if and .statusPageURL (not .runbookURL) }}
 {{- $_ := set . "runbookURL" (print .statusPageURL "/runbooks") }}
 {{- end }}
 {{- $_ := set . "` + exportedSwitch + `" (eq .workloadNamespaceLabel "` + exportedNamespaceLabel + `") }}

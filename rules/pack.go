@@ -41,6 +41,8 @@ type alert struct {
 	Expr string
 
 	Description string
+	// Brief leaves the pods by zone out of a workload's description, which then costs no query.
+	Brief bool
 }
 
 // Runbook has the alert's summary too.
@@ -49,14 +51,14 @@ func (a alert) Runbook() runbook.Runbook {
 }
 
 // alerts is in the order of evaluation, which matters twice. SpreadSkewMinor
-// reads which of the alerts before it fire. SpreadZoneUnavailable resolves
-// after the alerts that it inhibits, so that none slips out in between.
+// reads which of the alerts before it fire. The cluster's alerts resolve
+// after those that they inhibit, so that none slips out in between.
 var alerts = []alert{
 	skewSustained, awaitingCapacity, pinnedByVolumes, skewMinor,
 	singleZone, singleNode, nodeConcentration, zoneImbalance, podsBlocked, podsUnplaceable, constraintIneffective,
 	wontSurviveZoneLoss, noRoomForZoneLoss,
 	evictionsNotConverging, evictedPodsNotReplaced, rebalanceBlockedByPDB, evictionsWithoutPDB,
-	zoneUnavailable, exporterDown, exporterStale, labelsOverwritten,
+	sharedDrift, zoneUnavailable, exporterDown, exporterStale, labelsOverwritten,
 }
 
 const (
@@ -118,6 +120,7 @@ func groups() []group {
 		}
 	}
 	main = append(main, recordingRules(routedConditions)...)
+	main = append(main, recordingRules(driftRecords...)...)
 	for _, a := range alerts {
 		main = append(main, a.rule(), a.runbookRule())
 	}
@@ -149,12 +152,14 @@ func recordingRules(records ...record) []rule {
 }
 
 func (a alert) rule() rule {
-	description, links := a.Description, fleetLinks
+	description, links := withSeries(a.Description, "%s", []string{"cluster"}), fleetLinks
 	switch {
+	case a.Brief:
+		description, links = a.Description+nextStep, workloadLinks
 	case a.Condition != "":
-		description, links = description+nextStep, workloadLinks
+		description, links = withSeries(a.Description+podsByZone+nextStep, "%s", workloadLabels), workloadLinks
 	case a.Name == noRoomForZoneLoss.Name:
-		links = poolLinks
+		description, links = withSeries(a.Description, "topk by (__name__) (1, %s)", poolLabels), poolLinks
 	}
 	return rule{
 		Alert:  a.Name,
@@ -163,16 +168,11 @@ func (a alert) rule() rule {
 		Labels: map[string]yaml.Marshaler{"severity": plain("<" + a.Name + ".severity>")},
 		Annotations: map[string]block{
 			"summary":     block(a.Runbook().Summary),
-			"description": block(withSubjects(description)),
-			"runbook_url": a.runbookURL(),
+			"description": block(description),
 		},
 		switches: []string{switchOf(a.Name)},
-		links:    links,
+		links:    append([]link{{"runbook_url", "runbookURL", "#" + a.Runbook().Anchor()}}, links...),
 	}
-}
-
-func (a alert) runbookURL() block {
-	return block("<runbookURL>#" + a.Runbook().Anchor())
 }
 
 // runbookRule lets a dashboard link the runbook, since annotations cannot be queried.
@@ -180,8 +180,8 @@ func (a alert) runbookRule() rule {
 	return rule{
 		Record:   runbookRecord,
 		Expr:     block(fmt.Sprintf(`group by (cluster, alertname) (ALERTS{alertstate="firing", alertname=%q})`, a.Name)),
-		Labels:   map[string]yaml.Marshaler{"runbook_url": a.runbookURL()},
-		switches: []string{switchOf(a.Name)},
+		Labels:   map[string]yaml.Marshaler{"runbook_url": block("<runbookURL>#" + a.Runbook().Anchor())},
+		switches: []string{switchOf(a.Name), "runbookURL"},
 	}
 }
 

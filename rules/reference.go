@@ -24,8 +24,8 @@ func Reference() ([]byte, error) {
 	}
 	conditions := record{Name: conditionRecord, Doc: "The condition of each alert about a workload, named by the `alert` label."}
 	runbooks := record{Name: runbookRecord,
-		Doc: "1 for each alert that fires, with its `runbook_url` as a label for the dashboards."}
-	records := slices.Concat(mainRecords, []record{conditions, routedConditions, runbooks}, slowRecords)
+		Doc: "1 for each alert that fires, with its `runbook_url` as a label for the dashboards. Absent without one."}
+	records := slices.Concat(mainRecords, []record{conditions, routedConditions, runbooks}, driftRecords, slowRecords)
 	var out bytes.Buffer
 	err = page.Execute(&out, struct {
 		Alerts   []alert

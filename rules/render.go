@@ -77,7 +77,7 @@ func (c Config) settings() []setting {
 		{"statusPageURL", c.StatusPageURL, "Where people reach the exporter. It adds `status_page_url`, and serves the runbooks."},
 		{"grafanaURL", c.GrafanaURL, "Where people reach the Grafana that has the dashboards. It adds `dashboard_url`."},
 		{"runbookURL", c.RunbookURL,
-			"Where your own copy of this page is. If changed, `runbook_url` opens that and not the exporter's."},
+			"Where your own copy of this page is. `runbook_url` opens that, or else the exporter's; with neither there is none."},
 		{"interval", c.Interval.String(), "How often the main group runs."},
 		{"slowInterval", c.SlowInterval.String(), "How often the figures of an hour, a day and a week are computed."},
 		{"outageHold", c.OutageHold.String(), "How long alerts keep their state while no replica is scraped. Keep it above the wait of `SpreadExporterDown`."},

@@ -415,6 +415,22 @@ spec:
             )
             or ignoring (label_team, namespace_label_team)
             (spread:alert_condition:routed and on (cluster, namespace) spread:namespace_unseen)
+        - record: spread:workload_zone_pods:drifted
+          expr: |-
+            (spread:workload_zone_pods or on (cluster, namespace, workload, workload_type) spread:workload_zone_pods:drifted)
+            and on (cluster, namespace, workload, workload_type) spread:alert_condition:routed{alert=~"SpreadSkewSustained|SpreadZoneImbalance"}
+        - record: spread:zone_drifted_workloads
+          expr: |-
+            count by (cluster, zone, direction) (
+              label_replace(
+                spread:workload_zone_pods:drifted
+                  == on (cluster, namespace, workload, workload_type) group_left () (min by (cluster, namespace, workload, workload_type) (spread:workload_zone_pods:drifted) < max by (cluster, namespace, workload, workload_type) (spread:workload_zone_pods:drifted) - 1),
+                "direction", "from", "", "")
+              or label_replace(
+                spread:workload_zone_pods:drifted
+                  > on (cluster, namespace, workload, workload_type) group_left () (sum by (cluster, namespace, workload, workload_type) (spread:workload_zone_pods:drifted) / 2),
+                "direction", "into", "", "")
+            )
         - alert: SpreadSkewSustained
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadSkewSustained"})
@@ -423,21 +439,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, against maxSkew {{ with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}. Evictions needed: at least {{ with printf "spread:constraint_min_moves{%s}" $constraint | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSkewSustained'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, which is above its maxSkew. Moving pods would mend it.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSkewSustained") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadskewsustained
             summary: |-
               A workload has drifted, and a rebalance would mend it.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadSkewSustained"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadskewsustained
         - alert: SpreadAwaitingCapacity
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadAwaitingCapacity"})
@@ -446,21 +453,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, against maxSkew {{ with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}. It needs nodes in another domain before a rebalance can mend that.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadAwaitingCapacity'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, which is above its maxSkew. It needs nodes in another domain before a rebalance can mend that.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadAwaitingCapacity") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadawaitingcapacity
             summary: |-
               A workload is skewed and has nowhere to move to.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadAwaitingCapacity"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadawaitingcapacity
         - alert: SpreadPinnedByVolumes
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadPinnedByVolumes"})
@@ -469,21 +467,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, against maxSkew {{ with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}. Volumes hold its pods where they are, so eviction cannot mend that.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPinnedByVolumes'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, which is above its maxSkew. Volumes hold its pods where they are, so eviction cannot mend that.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPinnedByVolumes") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadpinnedbyvolumes
             summary: |-
               A workload is skewed, and its volumes keep it so.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadPinnedByVolumes"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadpinnedbyvolumes
         - alert: SpreadSkewMinor
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadSkewMinor"})
@@ -494,21 +483,10 @@ spec:
             severity: "info"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, against maxSkew {{ with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSkewMinor'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has skew {{ printf "%.0f" $value }} over {{ $labels.topology_key }}, which is above its maxSkew.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadskewminor
             summary: |-
               A workload is above its maxSkew.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadSkewMinor"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadskewminor
         - alert: SpreadSingleZone
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadSingleZone"})
@@ -517,21 +495,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has pods that stand in for each other all in one zone.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSingleZone'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has pods that stand in for each other all in one zone.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSingleZone") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadsinglezone
             summary: |-
               Every pod of a workload is in one zone.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadSingleZone"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadsinglezone
         - alert: SpreadSingleNode
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadSingleNode"})
@@ -540,21 +509,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has pods that stand in for each other all on one node.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSingleNode'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has pods that stand in for each other all on one node.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSingleNode") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadsinglenode
             summary: |-
               Every pod of a workload is on one node.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadSingleNode"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadsinglenode
         - alert: SpreadNodeConcentration
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadNodeConcentration"})
@@ -563,21 +523,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has {{ printf "%.0f" $value }} of its {{ with printf "sum(spread:workload_pods{%s})" $workload | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }} pods on one node.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadNodeConcentration'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has {{ printf "%.0f" $value }} pods on one node, which is most of them.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadNodeConcentration") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadnodeconcentration
             summary: |-
               One node holds most pods of a workload.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadNodeConcentration"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadnodeconcentration
         - alert: SpreadZoneImbalance
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadZoneImbalance"})
@@ -586,21 +537,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has no zone constraint, and the loss of one zone would take {{ with printf "100 * max(spread:workload_zone_pods:ratio{%s})" $workload | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }}% of its pods.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadZoneImbalance'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has no zone constraint, and its zones are uneven.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadZoneImbalance") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadzoneimbalance
             summary: |-
               A workload with no zone constraint leans on one zone.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadZoneImbalance"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadzoneimbalance
         - alert: SpreadPodsBlocked
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadPodsBlocked"})
@@ -609,21 +551,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has {{ printf "%.0f" $value }} Pending pod(s) that the scheduler refuses for topology spread.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPodsBlocked'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has {{ printf "%.0f" $value }} Pending pod(s) that the scheduler refuses for topology spread.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPodsBlocked") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadpodsblocked
             summary: |-
               A topology spread constraint keeps pods Pending.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadPodsBlocked"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadpodsblocked
         - alert: SpreadPodsUnplaceable
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadPodsUnplaceable"})
@@ -632,21 +565,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has Pending pods that their volumes or pod affinity allow on no node.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPodsUnplaceable'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has Pending pods that their volumes or pod affinity allow on no node.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPodsUnplaceable") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadpodsunplaceable
             summary: |-
               A volume or pod affinity keeps pods Pending.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadPodsUnplaceable"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadpodsunplaceable
         - alert: SpreadConstraintIneffective
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadConstraintIneffective"})
@@ -655,30 +579,21 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
               {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has the finding {{ $labels.finding }}.
-              {{- if eq $labels.finding "key_missing" }} Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key. Correct the topologyKey, or label the nodes with it.{{ end }}
-              {{- if eq $labels.finding "pods_outside_domains" }} Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it. Label every node with the key, or require the key in the pod's node affinity.{{ end }}
-              {{- if eq $labels.finding "selector_misses_pods" }} A constraint's labelSelector is absent, is empty, or does not match the workload's own pods. Set the constraint's labelSelector to the labels of the pod template.{{ end }}
-              {{- if eq $labels.finding "match_label_key_missing" }} matchLabelKeys names a label that the pod does not have, so that entry does nothing. Name the label that marks a revision: pod-template-hash for a Deployment, controller-revision-hash for a StatefulSet, rollouts-pod-template-hash for an Argo Rollout.{{ end }}
-              {{- if eq $labels.finding "too_few_domains" }} The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each. Add nodes in another domain, or lower minDomains.{{ end }}
-              {{- if eq $labels.finding "off_limits_domain" }} A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0. Add suitable nodes in that domain, or keep the scheduler from counting it. The second helps only if minDomains domains remain. On Karpenter's nodes, a zone constraint should be hard only if the workload recovers from every zone's loss with no new node.{{ end }}
-              {{- if eq $labels.finding "no_matching_node" }} No node matches the pod's nodeSelector and required node affinity. Correct the nodeSelector or node affinity, or add nodes that match.{{ end }}
-              {{- if eq $labels.finding "nothing_counted" }} A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them. Restore the nodes' labels, or make the pods' nodeSelector and affinity match them. If its pods are Pending, tolerate the taints of the nodes that they select.{{ end }}
-              {{- if eq $labels.finding "pods_uncounted" }} A constraint selects some of the workload's pods, on nodes that carry its key, and still leaves them out, because those nodes no longer match the pods' nodeSelector or affinity. Restore the nodes' labels, or make the pods' nodeSelector and affinity match them.{{ end }}{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadConstraintIneffective'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{- if eq $labels.finding "key_missing" }} Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key.{{ end }}
+              {{- if eq $labels.finding "pods_outside_domains" }} Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it.{{ end }}
+              {{- if eq $labels.finding "selector_misses_pods" }} A constraint's labelSelector is absent, is empty, or does not match the workload's own pods.{{ end }}
+              {{- if eq $labels.finding "match_label_key_missing" }} matchLabelKeys names a label that the pod does not have, so that entry does nothing.{{ end }}
+              {{- if eq $labels.finding "too_few_domains" }} The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each.{{ end }}
+              {{- if eq $labels.finding "off_limits_domain" }} A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0.{{ end }}
+              {{- if eq $labels.finding "no_matching_node" }} No node matches the pod's nodeSelector and required node affinity.{{ end }}
+              {{- if eq $labels.finding "nothing_counted" }} A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them.{{ end }}
+              {{- if eq $labels.finding "pods_uncounted" }} A constraint selects some of the workload's pods, on nodes that carry its key, and still leaves them out, because those nodes no longer match the pods' nodeSelector or affinity.{{ end }}{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadConstraintIneffective") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadconstraintineffective
             summary: |-
               A topology spread constraint does nothing or cannot be met.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadConstraintIneffective"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadconstraintineffective
         - alert: SpreadWontSurviveZoneLoss
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadWontSurviveZoneLoss"})
@@ -687,21 +602,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would fall below the declared minimum of {{ with printf "max(spread:workload_min_ready{%s})" $workload | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }} ready pod(s) with the loss of {{ range $i, $_ := printf "spread:workload_zones_needed{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }} or {{ end }}zone {{ .Labels.zone }}{{ else }}one zone{{ end }}.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadWontSurviveZoneLoss'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would fall below the declared minimum of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_min_ready" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} ready pod(s) with the loss of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ if $any }} or {{ end }}{{ $any = true }}zone {{ .Labels.zone }}{{ end }}{{ end }}{{ if not $any }}one zone{{ end }}.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadwontsurvivezoneloss
             summary: |-
               One zone's loss would take a workload below its declared minimum.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadWontSurviveZoneLoss"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadwontsurvivezoneloss
         - alert: SpreadNoRoomForZoneLoss
           expr: |-
             spread:pool_lacks_room
@@ -717,18 +623,10 @@ spec:
             severity: "info"
           annotations:
             description: |-
-              {{ $pool := printf "cluster=%q,pool=%q" $labels.cluster $labels.pool -}}
-              After the loss of one zone, pool {{ $labels.pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} would lack up to {{ with printf "max(spread:forecast_missing_cpu_cores{%s})" $pool | query }}{{ printf "%.1f" (first .).Value }}{{ else }}unknown{{ end }} cores and {{ with printf "max(spread:forecast_missing_memory_bytes{%s})" $pool | query }}{{ humanize1024 (first .).Value }}{{ else }}unknown{{ end }}B of memory: {{ with printf "max(spread:forecast_missing_nodes{%s})" $pool | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }} node(s) of its usual size.
-            runbook_url: |-
-              docs/alerts.md#spreadnoroomforzoneloss
+              {{ $series := printf "topk by (__name__) (1, {__name__=~'spread:forecast_missing_cpu_cores|spread:forecast_missing_memory_bytes|spread:forecast_missing_nodes',cluster=%q,pool=%q})" $labels.cluster $labels.pool | query | sortByLabel "zone" -}}
+              After the loss of one zone, pool {{ $labels.pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} would lack up to {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_cpu_cores" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} cores and {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_memory_bytes" }}{{ if $any }}{{ end }}{{ $any = true }}{{ humanize1024 .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}B of memory: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_nodes" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} node(s) of its usual size.
             summary: |-
               A node pool would lack room after one zone's loss.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadNoRoomForZoneLoss"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadnoroomforzoneloss
         - alert: SpreadEvictionsNotConverging
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadEvictionsNotConverging"})
@@ -737,20 +635,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} had {{ with printf "sum(spread:evictions:increase1h{%s})" $workload | query }}{{ printf "%.0f" (first .).Value }}{{ else }}unknown{{ end }} eviction(s) in the last hour, and min moves is not falling: it is {{ printf "%.0f" $value }}.
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} keeps losing pods to evictions, and min moves is not falling: it is {{ printf "%.0f" $value }}.
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadevictionsnotconverging
             summary: |-
               A workload keeps being evicted, to no effect.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadEvictionsNotConverging"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadevictionsnotconverging
         - alert: SpreadEvictedPodsNotReplaced
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadEvictedPodsNotReplaced"})
@@ -759,20 +649,12 @@ spec:
             severity: "critical"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
+              {{ $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
               {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} has {{ printf "%.0f" $value }} more unbound or unready pod(s) than before its pods were evicted.
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadevictedpodsnotreplaced
             summary: |-
               Pods were evicted and their replacements do not run.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadEvictedPodsNotReplaced"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadevictedpodsnotreplaced
         - alert: SpreadRebalanceBlockedByPDB
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadRebalanceBlockedByPDB"})
@@ -781,21 +663,12 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
-              {{ $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} needs at least {{ printf "%.0f" $value }} eviction(s) to come within maxSkew, and its PodDisruptionBudget lets none through.{{ with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadRebalanceBlockedByPDB'}" $constraint $labels.finding | query }} This alert also stands for {{ (first .).Labels.peers }}.{{ end }}
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} needs at least {{ printf "%.0f" $value }} eviction(s) to come within maxSkew, and its PodDisruptionBudget lets none through.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadRebalanceBlockedByPDB") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadrebalanceblockedbypdb
             summary: |-
               A PodDisruptionBudget blocks a rebalance.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadRebalanceBlockedByPDB"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadrebalanceblockedbypdb
         - alert: SpreadEvictionsWithoutPDB
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadEvictionsWithoutPDB"})
@@ -804,20 +677,25 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $workload := printf "cluster=%q,namespace=%q,workload=%q,workload_type=%q" $labels.cluster $labels.namespace $labels.workload $labels.workload_type -}}
+              {{ $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
               {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} lost {{ printf "%.0f" $value }} pod(s) to the descheduler in the last hour, and has no PodDisruptionBudget.
-              Pods by zone: {{ range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ if $i }}, {{ end }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}.
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
-            runbook_url: |-
-              docs/alerts.md#spreadevictionswithoutpdb
             summary: |-
               The descheduler evicts a workload that has no PodDisruptionBudget.
-        - record: spread:alert_runbook
+        - alert: SpreadSharedDrift
           expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadEvictionsWithoutPDB"})
+            max by (cluster) (spread:zone_drifted_workloads) >= 10
+          for: 25m
           labels:
-            runbook_url: |-
-              docs/alerts.md#spreadevictionswithoutpdb
+            severity: "warning"
+          annotations:
+            description: |-
+              {{ $series := printf "{__name__=~'spread:zone_drifted_workloads',cluster=%q}" $labels.cluster | query | sortByLabel "zone" -}}
+              Workloads{{ with $labels.cluster }} in cluster {{ . }}{{ end }} have drifted together.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:zone_drifted_workloads") (ge .Value 10.0) }} {{ printf "%.0f" .Value }} moved {{ .Labels.direction }} {{ .Labels.zone }}.{{ end }}{{ end }}
+              Run: kubectl spread plan -A
+            summary: |-
+              Many workloads have drifted the same way.
         - alert: SpreadZoneUnavailable
           expr: |-
             max by (cluster, zone) (max_over_time(spread:zone_nodes{state="up"}[1d])) > 0
@@ -829,16 +707,9 @@ spec:
           annotations:
             description: |-
               Zone {{ $labels.zone }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has no node up. It had as many as {{ printf "%.0f" $value }} in the last 1d.
-            runbook_url: |-
-              docs/alerts.md#spreadzoneunavailable
+              Run: kubectl spread -A
             summary: |-
               A zone has no node up.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadZoneUnavailable"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadzoneunavailable
         - alert: SpreadExporterDown
           expr: |-
             (max_over_time(spread:shard_up[1d]) unless spread:shard_up > 0)
@@ -849,16 +720,8 @@ spec:
           annotations:
             description: |-
               No replica of spread-exporter{{ with $labels.shard }} shard {{ . }}{{ end }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} is scraped. Its workloads are not watched, and evictions are not counted.
-            runbook_url: |-
-              docs/alerts.md#spreadexporterdown
             summary: |-
               No replica of spread-exporter is scraped.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadExporterDown"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadexporterdown
         - alert: SpreadExporterStale
           expr: |-
             last_over_time(spread:shard_healthy[10m]) == 0
@@ -868,16 +731,8 @@ spec:
           annotations:
             description: |-
               Every replica of spread-exporter{{ with $labels.shard }} shard {{ . }}{{ end }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a broken watch. Its figures and alerts rest on the last known state.
-            runbook_url: |-
-              docs/alerts.md#spreadexporterstale
             summary: |-
               No replica of spread-exporter has current figures.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadExporterStale"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadexporterstale
         - alert: SpreadLabelsOverwritten
           expr: |-
             spread:shard_overwritten_workloads
@@ -888,16 +743,8 @@ spec:
           annotations:
             description: |-
               {{ printf "%.0f" $value }} workload(s) of spread-exporter{{ with $labels.shard }} shard {{ . }}{{ end }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} arrive with their namespace in exported_namespace, so their alerts name the wrong one. Scrape with honor_labels: true. Where the platform forbids that, as OpenShift does, give the rules the setting workloadNamespaceLabel: exported_namespace.
-            runbook_url: |-
-              docs/alerts.md#spreadlabelsoverwritten
             summary: |-
               Prometheus overwrites the exporter's namespace label.
-        - record: spread:alert_runbook
-          expr: |-
-            group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadLabelsOverwritten"})
-          labels:
-            runbook_url: |-
-              docs/alerts.md#spreadlabelsoverwritten
     - name: spread-slow
       interval: 2m
       rules:

@@ -35,6 +35,10 @@ inhibit_rules:
   - source_matchers: [alertname="SpreadZoneUnavailable"]
     target_matchers: [alertname=~"SpreadWontSurviveZoneLoss|SpreadNoRoomForZoneLoss"]
     equal: [cluster]
+  # One rebalance mends them all, and that is the platform team's to run.
+  - source_matchers: [alertname="SpreadSharedDrift"]
+    target_matchers: [alertname=~"SpreadSkewSustained|SpreadZoneImbalance"]
+    equal: [cluster]
   # This says what the same placement would cost.
   - source_matchers: [alertname="SpreadWontSurviveZoneLoss"]
     target_matchers:

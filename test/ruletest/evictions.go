@@ -24,7 +24,7 @@ var evictionScenarios = []scenario{
 		at: always(workload{zones: even, evicted: every(10, 4), descheduled: every(10, 4)}),
 		fires: []firing{{
 			alert: notConverging, labels: web, from: 70, to: 75, slack: 1, moreLabels: deployment,
-			description: "shop/web (deployment) had 24 eviction(s) in the last hour, and min moves is not falling: it is 0.",
+			description: "shop/web (deployment) keeps losing pods to evictions, and min moves is not falling: it is 0.",
 			zones:       "a=167, b=167, c=166",
 		}},
 		spares: []string{withoutPDB},

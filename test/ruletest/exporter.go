@@ -184,7 +184,7 @@ var exporterScenarios = []scenario{
 		fires: []firing{
 			{
 				alert: sustained, labels: `cluster="east",` + web, from: 30, to: 31, moreLabels: softZone,
-				description: "shop/web (deployment) in cluster east has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. Evictions needed: at least 166.",
+				description: "shop/web (deployment) in cluster east has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. Moving pods would mend it.",
 				zones:       "a=250, b=250, c=0",
 			},
 			{alert: zoneUnavailable, labels: `cluster="west",zone="c"`, from: 11, to: 31},

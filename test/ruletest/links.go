@@ -27,8 +27,8 @@ func Links(t *testing.T, promtool string, rules []byte) {
 	maps.Copy(want.Labels, alerts[sustained].Labels)
 	want.Annotations = map[string]string{
 		"summary": alerts[sustained].Annotations["summary"],
-		"description": "shop/it's a&b (deployment) in cluster east has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. " +
-			"Evictions needed: at least 166.\nPods by zone: a=250, b=250, c=0.\n" +
+		"description": "shop/it's a&b (deployment) in cluster east has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. " +
+			"Moving pods would mend it.\nPods by zone: a=250, b=250, c=0.\n" +
 			`Run: kubectl spread explain 'deployment/it'\''s a&b' -n shop`,
 		"runbook_url":     runbook,
 		"status_page_url": StatusPageURL + "/workloads/shop/deployment/it%27s%20a%26b",

@@ -36,12 +36,12 @@ var placementScenarios = []scenario{
 			},
 			{
 				alert: ineffective, labels: `namespace="shop",workload="one-zone",`, from: 30, to: 31, moreLabels: deployment + `finding="selector_misses_pods"`,
-				description: "shop/one-zone (deployment) has the finding selector_misses_pods. " + catalog.SelectorMissesPods.Meaning + " " + catalog.SelectorMissesPods.Fix,
+				description: "shop/one-zone (deployment) has the finding selector_misses_pods. " + catalog.SelectorMissesPods.Meaning,
 				zones:       "a=3, b=0, c=0",
 			},
 			{
 				alert: concentration, labels: `namespace="shop",workload="one-node",`, from: 30, to: 31, moreLabels: deployment,
-				description: "shop/one-node (deployment) has 4 of its 6 pods on one node.",
+				description: "shop/one-node (deployment) has 4 pods on one node, which is most of them.",
 				zones:       "a=4, b=1, c=1",
 			},
 			{
@@ -56,7 +56,7 @@ var placementScenarios = []scenario{
 			},
 			{
 				alert: imbalance, labels: `namespace="shop",workload="leaning",`, from: 30, to: 31, moreLabels: deployment,
-				description: "shop/leaning (deployment) has no zone constraint, and the loss of one zone would take 50% of its pods.",
+				description: "shop/leaning (deployment) has no zone constraint, and its zones are uneven.",
 				zones:       "a=0, b=15, c=15",
 			},
 			{

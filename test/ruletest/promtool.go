@@ -74,7 +74,10 @@ func (file testFile) withAlerts(s scenario, alerts map[string]alertRule) testFil
 			if strings.Contains(word, " ") {
 				word = "'" + word + "'"
 			}
-			want.Annotations["description"] += fmt.Sprintf("\nPods by zone: %s.\nRun: kubectl spread explain %s -n shop", f.zones, word)
+			if f.alert != minor {
+				want.Annotations["description"] += "\nPods by zone: " + f.zones + "."
+			}
+			want.Annotations["description"] += "\nRun: kubectl spread explain " + word + " -n shop"
 		}
 		group.Alerts = append(group.Alerts, alertTest{minutes(f.from + f.slack), f.alert, []wantedAlert{want}})
 	}

@@ -48,7 +48,7 @@ type figure struct {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(skewScenarios, placementScenarios, forecastScenarios, evictionScenarios, exporterScenarios,
+	return slices.Concat(skewScenarios, driftScenarios, placementScenarios, forecastScenarios, evictionScenarios, exporterScenarios,
 		figureScenarios)
 }
 

@@ -28,11 +28,11 @@ var skewScenarios = []scenario{
 		fires: []firing{
 			{
 				alert: zoneUnavailable, labels: `zone="c"`, from: 15, to: 19,
-				description: "Zone c has no node up. It had as many as 7 in the last 1d.",
+				description: "Zone c has no node up. It had as many as 7 in the last 1d.\nRun: kubectl spread -A",
 			},
 			{
 				alert: sustained, labels: web + `label_team="storefront",namespace_label_team="retail",`, from: 50, to: 54, moreLabels: softZone,
-				description: "shop/web (deployment) has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. Evictions needed: at least 166.",
+				description: "shop/web (deployment) has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. Moving pods would mend it.",
 				zones:       "a=250, b=250, c=0",
 			},
 			{alert: minor, labels: web + `label_team="storefront",namespace_label_team="retail",`, from: 35, to: 49},
@@ -52,7 +52,7 @@ var skewScenarios = []scenario{
 			{alert: zoneUnavailable, labels: `zone="c"`, from: 12, to: 36},
 			{
 				alert: awaiting, labels: web, from: 32, to: 36, moreLabels: softZone,
-				description: "shop/web (deployment) has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. It needs nodes in another domain before a rebalance can mend that.",
+				description: "shop/web (deployment) has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. It needs nodes in another domain before a rebalance can mend that.",
 				zones:       "a=250, b=250, c=0",
 			},
 		},
@@ -104,8 +104,7 @@ var skewScenarios = []scenario{
 		},
 		fires: []firing{{
 			alert: minor, labels: web, from: 30, to: 32, moreLabels: softZone,
-			description: "shop/web (deployment) has skew 4 over topology.kubernetes.io/zone, against maxSkew 1.",
-			zones:       "a=335, b=334, c=331",
+			description: "shop/web (deployment) has skew 4 over topology.kubernetes.io/zone, which is above its maxSkew.",
 		}},
 	},
 	{
@@ -113,7 +112,7 @@ var skewScenarios = []scenario{
 		at: always(workload{zones: [3]int{3, 3, 0}, fault: catalog.VolumePinned}),
 		fires: []firing{{
 			alert: pinned, labels: web, from: 30, to: 31, moreLabels: softZone,
-			description: "shop/web (deployment) has skew 3 over topology.kubernetes.io/zone, against maxSkew 1. Volumes hold its pods where they are, so eviction cannot mend that.",
+			description: "shop/web (deployment) has skew 3 over topology.kubernetes.io/zone, which is above its maxSkew. Volumes hold its pods where they are, so eviction cannot mend that.",
 			zones:       "a=3, b=3, c=0",
 		}},
 		spares: []string{sustained},
@@ -159,7 +158,7 @@ var skewScenarios = []scenario{
 		at: always(workload{name: `a"} or {{ .x }}\`, zones: drifted}),
 		fires: []firing{{
 			alert: sustained, labels: `namespace="shop",` + label("workload", `a"} or {{ .x }}\`), from: 30, to: 30, moreLabels: softZone,
-			description: `shop/a"} or {{ .x }}\ (deployment) has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. Evictions needed: at least 166.`,
+			description: `shop/a"} or {{ .x }}\ (deployment) has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. Moving pods would mend it.`,
 			zones:       "a=250, b=250, c=0",
 		}},
 	},

@@ -8,12 +8,23 @@ var aboutCluster = []Runbook{
 			"The alert fires for any zone that had a node up within `zoneMemory` and has none now. " +
 			"Prometheus remembers the zone, so a restart of the exporter changes nothing. " +
 			"You get this one alert, not one for every workload that the zone leaves skewed.",
-		Check: "`kubectl get nodes -L topology.kubernetes.io/zone` shows whether the nodes are cordoned, not ready or " +
-			"gone. Then look at the provider's status and the node group's events.",
+		Check: "`kubectl spread -A` says what the zone took, what is coming back, what is stuck and what to do first; " +
+			"so does the status page. Then look at the provider's status and the node group's events.",
 		Fix: "Uncordon or replace the nodes. Pods do not move back by themselves, so expect `SpreadSkewSustained` next. " +
 			"If the zone was retired, or an autoscaler may empty it, silence this alert for that zone; it still inhibits " +
 			"others until `zoneMemory` has passed.",
 		Undo: "Cordon the nodes again, or expire the silence.",
+	},
+	{
+		Alert:   "SpreadSharedDrift",
+		Summary: "Many workloads have drifted the same way.",
+		Meaning: "Zone a was drained and is back, and thirty workloads still sit in b and c. The alert fires when ten or more workloads " +
+			"that raise `SpreadSkewSustained` or `SpreadZoneImbalance` have the same emptiest zone, or most of their pods in the same zone. " +
+			"The shipped routing holds those two alerts back in the whole cluster while it fires.",
+		Check: "`kubectl spread -A --level risk` lists the workloads. `kubectl spread plan -A` says which can be moved.",
+		Fix: "Move the pods as the plan says; see [Rebalancing](rebalancing.md). " +
+			"Once fewer than ten are left, each of those alerts its own team.",
+		Undo: "Stop evicting. Pods that have moved stay where they are.",
 	},
 	{
 		Alert:   "SpreadExporterDown",

@@ -287,7 +287,7 @@ func BenchmarkPagesOf5000Workloads(b *testing.B) {
 	}
 }
 
-func TestARowIsNotGreenWhileTheForecastRaisesItsAlert(t *testing.T) {
+func TestARowIsNotGreenIfOneZoneBreaksItsMinimum(t *testing.T) {
 	for minimum, survives := range map[string]bool{"4": true, "5": false} {
 		c := ct.New()
 		c.Zones("abc", 2)
@@ -295,7 +295,7 @@ func TestARowIsNotGreenWhileTheForecastRaisesItsAlert(t *testing.T) {
 		c.Budget("web", "1", 6)
 		c.Annotate("Deployment", "web", catalog.MinReadyAnnotation, minimum)
 		page := pageOf(t, statusOf(c), "")
-		if strings.Contains(page, " data-whole>") != survives || strings.Contains(page, "break its declared minimum") == survives {
+		if strings.Contains(page, `<tbody class="none"`) != survives || strings.Contains(page, "break its declared minimum") == survives {
 			t.Errorf("with a minimum of %s: %s", minimum, page)
 		}
 	}

@@ -20,8 +20,6 @@ type row struct {
 	Bars      []bar
 	Skews     []skew
 	Evictions evictions
-	// WontSurvive says that the forecast raises its alert, which the level leaves aside.
-	WontSurvive bool
 }
 
 type bar struct {
@@ -42,10 +40,6 @@ type skew struct {
 
 func newRow(e *entry, d *digest, status *Status, totals evictionTotals) row {
 	r := row{entry: e, Evictions: totals.of(e.id())}
-	if status.Forecast != nil {
-		alert := status.Forecast.Alerts[e.id()]
-		r.WontSurvive = alert != nil && alert.Raised()
-	}
 	longest, total := 1, 0
 	for _, zone := range e.Zones {
 		longest, total = max(longest, zone.Pods), total+zone.Pods
@@ -119,9 +113,9 @@ func (r row) Wanted() int {
 	return max(r.judged.Replicas, len(r.judged.Pods))
 }
 
-// Whole says that every pod is ready, nothing is muted and no alert is forecast. Only then may a row be green.
+// Whole says that every pod is ready and nothing is muted. Only then may a row be green.
 func (r row) Whole() bool {
-	return r.Pods.Ready >= r.Wanted() && !r.Muted && !r.WontSurvive
+	return r.Pods.Ready >= r.Wanted() && !r.Muted
 }
 
 // BudgetBlock says why its budgets refuse evictions whatever they show, and is empty if they do not.

@@ -94,6 +94,7 @@ func start(t *testing.T) *incident {
 
 	config, err := rules.Load([]byte(shortened))
 	lab.Must(t, err)
+	config.RunbookURL = runbooks
 	file, err := config.RuleFile()
 	lab.Must(t, err)
 	// An operator's scrape adds the exporter's own pod and namespace.
@@ -161,7 +162,7 @@ func (i *incident) restoreZone() {
 		"payments firing SpreadSkewSustained worker",
 	)
 	web := i.cluster.PodsByZone(lab.FleetNamespace, "web")
-	want := fmt.Sprintf("shop/web (deployment) has skew %d over topology.kubernetes.io/zone, against maxSkew 1. Evictions needed: at least %d.", skew(web), minMoves(web))
+	want := fmt.Sprintf("shop/web (deployment) has skew %d over topology.kubernetes.io/zone, which is above its maxSkew. Moving pods would mend it.", skew(web))
 	want += nextStep("deployment/web", web)
 	for _, n := range i.alertmanager.Notifications() {
 		if n.Labels["workload"] == "web" {

@@ -83,3 +83,30 @@ func TestInhibition(t *testing.T) {
 		})
 	}
 }
+
+func TestSharedDriftIsOneNotificationToThePlatformTeam(t *testing.T) {
+	alertmanager := lab.StartAlertmanager(t)
+	add := func(alert string, labels ...string) {
+		amtool(t, append([]string{"--alertmanager.url", alertmanager.URL, "alert", "add", "alertname=" + alert, "severity=warning"}, labels...)...)
+	}
+	add("SpreadSharedDrift", "cluster=east")
+	for i := range 10 {
+		alert, team := []string{"SpreadSkewSustained", "SpreadZoneImbalance"}[i%2], []string{"storefront", "payments"}[i/5]
+		add(alert, "cluster=east", "namespace="+team, "label_team="+team, "workload=w"+strconv.Itoa(i))
+	}
+	// Neither another cluster's drift nor a team's own fault is held.
+	add("SpreadSkewSustained", "cluster=west", "namespace=storefront", "label_team=storefront", "workload=w0")
+	add("SpreadRebalanceBlockedByPDB", "cluster=east", "namespace=payments", "label_team=payments", "workload=w8")
+
+	alertmanager.Await("the notifications", func() error {
+		var got []string
+		for _, n := range alertmanager.Notifications() {
+			got = append(got, n.Receiver+" "+n.Labels["cluster"]+" "+n.Labels["alertname"])
+		}
+		slices.Sort(got)
+		return lab.Equal("notifications", got, []string{
+			"payments east SpreadRebalanceBlockedByPDB", "platform east SpreadSharedDrift", "storefront west SpreadSkewSustained",
+		})
+	})
+	lab.Must(t, lab.Equal("inhibited", len(inhibited(t, alertmanager, "cluster=east")), 10))
+}

@@ -217,7 +217,9 @@ func againstEven(pods map[string]int) float64 {
 	return float64(slices.Max(counts(pods))) / math.Ceil(total(pods)/float64(len(pods)))
 }
 
-func runbookOf(alert string) string { return "docs/alerts.md#" + strings.ToLower(alert) }
+const runbooks = "https://wiki.example/spread"
+
+func runbookOf(alert string) string { return runbooks + "#" + strings.ToLower(alert) }
 
 func total(pods map[string]int) (sum float64) {
 	for _, count := range pods {

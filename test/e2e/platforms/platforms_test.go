@@ -82,7 +82,7 @@ func awaitDrift(alertmanager *lab.Alertmanager, namespaceLabel, cluster string) 
 			lab.Equal("receiver", n.Receiver, "storefront"),
 			lab.Equal(namespaceLabel, n.Labels[namespaceLabel], "shop"),
 			lab.Equal("description", n.Annotations["description"], "shop/web (deployment)"+inCluster+
-				" has skew 250 over topology.kubernetes.io/zone, against maxSkew 1. Evictions needed: at least 166.\n"+
+				" has skew 250 over topology.kubernetes.io/zone, which is above its maxSkew. Moving pods would mend it.\n"+
 				"Pods by zone: a=250, b=250, c=0.\nRun: kubectl spread explain deployment/web -n shop"),
 			lab.Equal("page", n.Annotations["status_page_url"], "https://spread.example/workloads/shop/deployment/web"),
 			lab.Equal("dashboard", n.Annotations["dashboard_url"], "https://grafana.example/d/spread-workload?var-cluster="+cluster+

@@ -51,7 +51,7 @@ func TestBrokenMetricIsCaught(t *testing.T) {
 }
 
 func TestBrokenRuleOrAlertIsCaught(t *testing.T) {
-	tryEdits(t, source(rulesFile), through(rules),
+	tryEdits(t, ruleFile(), through(rules),
 		edit{"record: spread:fleet_zone_skew", "record: spread:skew", "rule spread:fleet_zone_skew is gone"},
 		edit{"alert: SpreadSingleZone", "alert: SpreadOneZone", "alert SpreadSingleZone is gone"},
 		edit{`severity: "critical"`, `severity: "warning"`, `lost "severity=critical"`},

@@ -96,7 +96,7 @@ func record(t *testing.T, name string, present func() string) string {
 func TestReleasedNamesKeepTheirShape(t *testing.T) {
 	for name, read := range map[string]func(*testing.T) surface{
 		"metrics":    func(*testing.T) surface { return metrics() },
-		"rules":      func(*testing.T) surface { return rules(source(rulesFile)) },
+		"rules":      func(*testing.T) surface { return rules(ruleFile()) },
 		"dashboards": func(*testing.T) surface { return dashboards(dashboardFiles()...) },
 		"chart": func(*testing.T) surface {
 			return chart(source(schemaFile), source(valuesFile), source(ruleDefaultsFile))

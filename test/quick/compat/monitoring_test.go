@@ -11,10 +11,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	pack "github.com/spread-exporter/spread-exporter/rules"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
-const rulesFile = "rules/spread.rules.yaml"
+// ruleFile is the pack with an address for the runbooks, without which no alert links one.
+func ruleFile() string {
+	config := pack.Default()
+	config.RunbookURL = "https://wiki.example/spread"
+	return string(must(config.RuleFile()))
+}
 
 func metrics() surface {
 	s := surface{}

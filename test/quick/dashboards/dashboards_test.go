@@ -223,10 +223,7 @@ func TestEveryMetricAndLabelExists(t *testing.T) {
 			}
 		}
 	}
-	rules, err := os.ReadFile(filepath.Join(tools.Root(), "rules", "spread.rules.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	rules := ruletest.RuleFile(t, "runbookURL: https://wiki.example/spread")
 	promtool, err := tools.Path(t.Context(), "promtool")
 	if err != nil {
 		t.Fatal(err)

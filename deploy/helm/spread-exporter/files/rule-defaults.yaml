@@ -56,6 +56,10 @@ alerts:
         enabled: true
         for: 30m
         severity: warning
+    SpreadSharedDrift:
+        enabled: true
+        for: 25m
+        severity: warning
     SpreadSingleNode:
         enabled: true
         for: 30m
@@ -91,7 +95,7 @@ lagTolerant: false
 maxRulesPerGroup: 0
 minExcessPercent: 2
 outageHold: 10m
-runbookURL: docs/alerts.md
+runbookURL: ""
 selector: job="spread-exporter"
 shardMemory: 1d
 slowInterval: 2m

@@ -3,7 +3,10 @@
 {{- range list "statusPageURL" "grafanaURL" }}
 {{- $_ := set $ . (get $ . | trimSuffix "/") }}
 {{- end }}
-{{- if and .statusPageURL (eq .runbookURL "docs/alerts.md") }}
+{{- if eq .runbookURL "docs/alerts.md" }}
+{{- $_ := set . "runbookURL" "" }}
+{{- end }}
+{{- if and .statusPageURL (not .runbookURL) }}
 {{- $_ := set . "runbookURL" (print .statusPageURL "/runbooks") }}
 {{- end }}
 {{- $_ := set . "exported" (eq .workloadNamespaceLabel "exported_namespace") }}
@@ -571,6 +574,22 @@ groups:
             unless on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) spread:workload_info
           ))
 {{- end }}
+      - record: spread:workload_zone_pods:drifted
+        expr: |-
+          (spread:workload_zone_pods or on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) spread:workload_zone_pods:drifted)
+          and on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) spread:alert_condition:routed{alert=~"SpreadSkewSustained|SpreadZoneImbalance"}
+      - record: spread:zone_drifted_workloads
+        expr: |-
+          count by (cluster, zone, direction) (
+            label_replace(
+              spread:workload_zone_pods:drifted
+                == on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) group_left () (min by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_zone_pods:drifted) < max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_zone_pods:drifted) - 1),
+              "direction", "from", "", "")
+            or label_replace(
+              spread:workload_zone_pods:drifted
+                > on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) group_left () (sum by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_zone_pods:drifted) / 2),
+              "direction", "into", "", "")
+          )
 {{- if .alerts.SpreadSkewSustained.enabled }}
       - alert: SpreadSkewSustained
         expr: |-
@@ -580,15 +599,16 @@ groups:
           severity: {{ quote .alerts.SpreadSkewSustained.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, against maxSkew {{ "{{" }} with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}. Evictions needed: at least {{ "{{" }} with printf "spread:constraint_min_moves{%s}" $constraint | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSkewSustained'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, which is above its maxSkew. Moving pods would mend it.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSkewSustained") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadskewsustained
           summary: |-
             A workload has drifted, and a rebalance would mend it.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadskewsustained
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -598,6 +618,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadSkewSustained.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -605,6 +626,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadskewsustained
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadAwaitingCapacity.enabled }}
       - alert: SpreadAwaitingCapacity
@@ -615,15 +637,16 @@ groups:
           severity: {{ quote .alerts.SpreadAwaitingCapacity.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, against maxSkew {{ "{{" }} with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}. It needs nodes in another domain before a rebalance can mend that.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadAwaitingCapacity'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, which is above its maxSkew. It needs nodes in another domain before a rebalance can mend that.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadAwaitingCapacity") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadawaitingcapacity
           summary: |-
             A workload is skewed and has nowhere to move to.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadawaitingcapacity
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -633,6 +656,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadAwaitingCapacity.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -640,6 +664,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadawaitingcapacity
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadPinnedByVolumes.enabled }}
       - alert: SpreadPinnedByVolumes
@@ -650,15 +675,16 @@ groups:
           severity: {{ quote .alerts.SpreadPinnedByVolumes.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, against maxSkew {{ "{{" }} with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}. Volumes hold its pods where they are, so eviction cannot mend that.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPinnedByVolumes'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, which is above its maxSkew. Volumes hold its pods where they are, so eviction cannot mend that.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPinnedByVolumes") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadpinnedbyvolumes
           summary: |-
             A workload is skewed, and its volumes keep it so.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadpinnedbyvolumes
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -668,6 +694,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadPinnedByVolumes.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -675,6 +702,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadpinnedbyvolumes
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadSkewMinor.enabled }}
       - alert: SpreadSkewMinor
@@ -687,15 +715,14 @@ groups:
           severity: {{ quote .alerts.SpreadSkewMinor.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, against maxSkew {{ "{{" }} with printf "spread:constraint_max_skew{%s}" $constraint | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSkewMinor'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has skew {{ "{{" }} printf "%.0f" $value }} over {{ "{{" }} $labels.topology_key }}, which is above its maxSkew.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadskewminor
           summary: |-
             A workload is above its maxSkew.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadskewminor
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -705,6 +732,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadSkewMinor.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -712,6 +740,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadskewminor
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadSingleZone.enabled }}
       - alert: SpreadSingleZone
@@ -722,15 +751,16 @@ groups:
           severity: {{ quote .alerts.SpreadSingleZone.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has pods that stand in for each other all in one zone.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSingleZone'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has pods that stand in for each other all in one zone.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSingleZone") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadsinglezone
           summary: |-
             Every pod of a workload is in one zone.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadsinglezone
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -740,6 +770,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadSingleZone.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -747,6 +778,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadsinglezone
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadSingleNode.enabled }}
       - alert: SpreadSingleNode
@@ -757,15 +789,16 @@ groups:
           severity: {{ quote .alerts.SpreadSingleNode.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has pods that stand in for each other all on one node.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadSingleNode'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has pods that stand in for each other all on one node.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadSingleNode") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadsinglenode
           summary: |-
             Every pod of a workload is on one node.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadsinglenode
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -775,6 +808,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadSingleNode.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -782,6 +816,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadsinglenode
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadNodeConcentration.enabled }}
       - alert: SpreadNodeConcentration
@@ -792,15 +827,16 @@ groups:
           severity: {{ quote .alerts.SpreadNodeConcentration.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has {{ "{{" }} printf "%.0f" $value }} of its {{ "{{" }} with printf "sum(spread:workload_pods{%s})" $workload | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }} pods on one node.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadNodeConcentration'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has {{ "{{" }} printf "%.0f" $value }} pods on one node, which is most of them.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadNodeConcentration") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadnodeconcentration
           summary: |-
             One node holds most pods of a workload.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadnodeconcentration
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -810,6 +846,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadNodeConcentration.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -817,6 +854,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadnodeconcentration
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadZoneImbalance.enabled }}
       - alert: SpreadZoneImbalance
@@ -827,15 +865,16 @@ groups:
           severity: {{ quote .alerts.SpreadZoneImbalance.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has no zone constraint, and the loss of one zone would take {{ "{{" }} with printf "100 * max(spread:workload_zone_pods:ratio{%s})" $workload | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}% of its pods.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadZoneImbalance'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has no zone constraint, and its zones are uneven.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadZoneImbalance") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadzoneimbalance
           summary: |-
             A workload with no zone constraint leans on one zone.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadzoneimbalance
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -845,6 +884,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadZoneImbalance.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -852,6 +892,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadzoneimbalance
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadPodsBlocked.enabled }}
       - alert: SpreadPodsBlocked
@@ -862,15 +903,16 @@ groups:
           severity: {{ quote .alerts.SpreadPodsBlocked.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has {{ "{{" }} printf "%.0f" $value }} Pending pod(s) that the scheduler refuses for topology spread.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPodsBlocked'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has {{ "{{" }} printf "%.0f" $value }} Pending pod(s) that the scheduler refuses for topology spread.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPodsBlocked") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadpodsblocked
           summary: |-
             A topology spread constraint keeps pods Pending.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadpodsblocked
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -880,6 +922,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadPodsBlocked.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -887,6 +930,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadpodsblocked
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadPodsUnplaceable.enabled }}
       - alert: SpreadPodsUnplaceable
@@ -897,15 +941,16 @@ groups:
           severity: {{ quote .alerts.SpreadPodsUnplaceable.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has Pending pods that their volumes or pod affinity allow on no node.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadPodsUnplaceable'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has Pending pods that their volumes or pod affinity allow on no node.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadPodsUnplaceable") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadpodsunplaceable
           summary: |-
             A volume or pod affinity keeps pods Pending.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadpodsunplaceable
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -915,6 +960,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadPodsUnplaceable.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -922,6 +968,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadpodsunplaceable
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadConstraintIneffective.enabled }}
       - alert: SpreadConstraintIneffective
@@ -932,24 +979,25 @@ groups:
           severity: {{ quote .alerts.SpreadConstraintIneffective.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
             {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has the finding {{ "{{" }} $labels.finding }}.
-            {{ "{{" }}- if eq $labels.finding "key_missing" }} Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key. Correct the topologyKey, or label the nodes with it.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "pods_outside_domains" }} Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it. Label every node with the key, or require the key in the pod's node affinity.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "selector_misses_pods" }} A constraint's labelSelector is absent, is empty, or does not match the workload's own pods. Set the constraint's labelSelector to the labels of the pod template.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "match_label_key_missing" }} matchLabelKeys names a label that the pod does not have, so that entry does nothing. Name the label that marks a revision: pod-template-hash for a Deployment, controller-revision-hash for a StatefulSet, rollouts-pod-template-hash for an Argo Rollout.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "too_few_domains" }} The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each. Add nodes in another domain, or lower minDomains.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "off_limits_domain" }} A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0. Add suitable nodes in that domain, or keep the scheduler from counting it. The second helps only if minDomains domains remain. On Karpenter's nodes, a zone constraint should be hard only if the workload recovers from every zone's loss with no new node.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "no_matching_node" }} No node matches the pod's nodeSelector and required node affinity. Correct the nodeSelector or node affinity, or add nodes that match.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "nothing_counted" }} A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them. Restore the nodes' labels, or make the pods' nodeSelector and affinity match them. If its pods are Pending, tolerate the taints of the nodes that they select.{{ "{{" }} end }}
-            {{ "{{" }}- if eq $labels.finding "pods_uncounted" }} A constraint selects some of the workload's pods, on nodes that carry its key, and still leaves them out, because those nodes no longer match the pods' nodeSelector or affinity. Restore the nodes' labels, or make the pods' nodeSelector and affinity match them.{{ "{{" }} end }}{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadConstraintIneffective'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }}- if eq $labels.finding "key_missing" }} Nodes match the pod's selector and affinity, but none of them carries a constraint's topology key.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "pods_outside_domains" }} Some matching nodes carry a constraint's topology key, but a pod runs on a node that does not, where nothing counts it.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "selector_misses_pods" }} A constraint's labelSelector is absent, is empty, or does not match the workload's own pods.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "match_label_key_missing" }} matchLabelKeys names a label that the pod does not have, so that entry does nothing.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "too_few_domains" }} The scheduler sees fewer domains than minDomains, so it allows only maxSkew pods in each.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "off_limits_domain" }} A DoNotSchedule constraint counts a domain where the pod can never run, which holds the minimum at 0.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "no_matching_node" }} No node matches the pod's nodeSelector and required node affinity.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "nothing_counted" }} A constraint has the right key and selector, yet counts no pod: they run only on nodes that no longer match their nodeSelector or affinity, or they are Pending and no node suits them.{{ "{{" }} end }}
+            {{ "{{" }}- if eq $labels.finding "pods_uncounted" }} A constraint selects some of the workload's pods, on nodes that carry its key, and still leaves them out, because those nodes no longer match the pods' nodeSelector or affinity.{{ "{{" }} end }}{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadConstraintIneffective") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadconstraintineffective
           summary: |-
             A topology spread constraint does nothing or cannot be met.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadconstraintineffective
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -959,6 +1007,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadConstraintIneffective.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -966,6 +1015,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadconstraintineffective
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadWontSurviveZoneLoss.enabled }}
       - alert: SpreadWontSurviveZoneLoss
@@ -976,15 +1026,16 @@ groups:
           severity: {{ quote .alerts.SpreadWontSurviveZoneLoss.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would fall below the declared minimum of {{ "{{" }} with printf "max(spread:workload_min_ready{%s})" $workload | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }} ready pod(s) with the loss of {{ "{{" }} range $i, $_ := printf "spread:workload_zones_needed{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }} or {{ "{{" }} end }}zone {{ "{{" }} .Labels.zone }}{{ "{{" }} else }}one zone{{ "{{" }} end }}.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadWontSurviveZoneLoss'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would fall below the declared minimum of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_min_ready" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }} ready pod(s) with the loss of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ "{{" }} if $any }} or {{ "{{" }} end }}{{ "{{" }} $any = true }}zone {{ "{{" }} .Labels.zone }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}one zone{{ "{{" }} end }}.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadwontsurvivezoneloss
           summary: |-
             One zone's loss would take a workload below its declared minimum.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadwontsurvivezoneloss
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -994,6 +1045,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadWontSurviveZoneLoss.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1001,6 +1053,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadwontsurvivezoneloss
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadNoRoomForZoneLoss.enabled }}
       - alert: SpreadNoRoomForZoneLoss
@@ -1018,12 +1071,14 @@ groups:
           severity: {{ quote .alerts.SpreadNoRoomForZoneLoss.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $pool := printf "cluster=%q,pool=%q" $labels.cluster $labels.pool -}}
-            After the loss of one zone, pool {{ "{{" }} $labels.pool }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would lack up to {{ "{{" }} with printf "max(spread:forecast_missing_cpu_cores{%s})" $pool | query }}{{ "{{" }} printf "%.1f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }} cores and {{ "{{" }} with printf "max(spread:forecast_missing_memory_bytes{%s})" $pool | query }}{{ "{{" }} humanize1024 (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}B of memory: {{ "{{" }} with printf "max(spread:forecast_missing_nodes{%s})" $pool | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }} node(s) of its usual size.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadnoroomforzoneloss
+            {{ "{{" }} $series := printf "topk by (__name__) (1, {__name__=~'spread:forecast_missing_cpu_cores|spread:forecast_missing_memory_bytes|spread:forecast_missing_nodes',cluster=%q,pool=%q})" $labels.cluster $labels.pool | query | sortByLabel "zone" -}}
+            After the loss of one zone, pool {{ "{{" }} $labels.pool }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would lack up to {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:forecast_missing_cpu_cores" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} printf "%.1f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }} cores and {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:forecast_missing_memory_bytes" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} humanize1024 .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}B of memory: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:forecast_missing_nodes" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }} node(s) of its usual size.
           summary: |-
             A node pool would lack room after one zone's loss.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadnoroomforzoneloss
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-resilience?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1033,6 +1088,7 @@ groups:
             {{ .statusPageURL }}/
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadNoRoomForZoneLoss.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1040,6 +1096,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadnoroomforzoneloss
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadEvictionsNotConverging.enabled }}
       - alert: SpreadEvictionsNotConverging
@@ -1050,14 +1107,16 @@ groups:
           severity: {{ quote .alerts.SpreadEvictionsNotConverging.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} had {{ "{{" }} with printf "sum(spread:evictions:increase1h{%s})" $workload | query }}{{ "{{" }} printf "%.0f" (first .).Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }} eviction(s) in the last hour, and min moves is not falling: it is {{ "{{" }} printf "%.0f" $value }}.
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} keeps losing pods to evictions, and min moves is not falling: it is {{ "{{" }} printf "%.0f" $value }}.
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadevictionsnotconverging
           summary: |-
             A workload keeps being evicted, to no effect.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadevictionsnotconverging
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1067,6 +1126,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadEvictionsNotConverging.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1074,6 +1134,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadevictionsnotconverging
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadEvictedPodsNotReplaced.enabled }}
       - alert: SpreadEvictedPodsNotReplaced
@@ -1084,14 +1145,16 @@ groups:
           severity: {{ quote .alerts.SpreadEvictedPodsNotReplaced.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
             {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has {{ "{{" }} printf "%.0f" $value }} more unbound or unready pod(s) than before its pods were evicted.
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadevictedpodsnotreplaced
           summary: |-
             Pods were evicted and their replacements do not run.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadevictedpodsnotreplaced
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1101,6 +1164,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadEvictedPodsNotReplaced.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1108,6 +1172,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadevictedpodsnotreplaced
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadRebalanceBlockedByPDB.enabled }}
       - alert: SpreadRebalanceBlockedByPDB
@@ -1118,15 +1183,16 @@ groups:
           severity: {{ quote .alerts.SpreadRebalanceBlockedByPDB.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
-            {{ "{{" }} $constraint := printf "%s,topology_key=%q,when_unsatisfiable=%q" $workload $labels.topology_key $labels.when_unsatisfiable -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} needs at least {{ "{{" }} printf "%.0f" $value }} eviction(s) to come within maxSkew, and its PodDisruptionBudget lets none through.{{ "{{" }} with printf "spread:workload_alert_peers{%s,finding=%q,alert='SpreadRebalanceBlockedByPDB'}" $constraint $labels.finding | query }} This alert also stands for {{ "{{" }} (first .).Labels.peers }}.{{ "{{" }} end }}
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} needs at least {{ "{{" }} printf "%.0f" $value }} eviction(s) to come within maxSkew, and its PodDisruptionBudget lets none through.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadRebalanceBlockedByPDB") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadrebalanceblockedbypdb
           summary: |-
             A PodDisruptionBudget blocks a rebalance.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadrebalanceblockedbypdb
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1136,6 +1202,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadRebalanceBlockedByPDB.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1143,6 +1210,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadrebalanceblockedbypdb
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadEvictionsWithoutPDB.enabled }}
       - alert: SpreadEvictionsWithoutPDB
@@ -1153,14 +1221,16 @@ groups:
           severity: {{ quote .alerts.SpreadEvictionsWithoutPDB.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $workload := printf "cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type -}}
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
             {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} lost {{ "{{" }} printf "%.0f" $value }} pod(s) to the descheduler in the last hour, and has no PodDisruptionBudget.
-            Pods by zone: {{ "{{" }} range $i, $_ := printf "spread:workload_zone_pods{%s}" $workload | query | sortByLabel "zone" }}{{ "{{" }} if $i }}, {{ "{{" }} end }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} else }}unknown{{ "{{" }} end }}.
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
-          runbook_url: |-
-            {{ .runbookURL }}#spreadevictionswithoutpdb
           summary: |-
             The descheduler evicts a workload that has no PodDisruptionBudget.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadevictionswithoutpdb
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1170,6 +1240,7 @@ groups:
             {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadEvictionsWithoutPDB.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1177,6 +1248,44 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadevictionswithoutpdb
+{{- end }}
+{{- end }}
+{{- if .alerts.SpreadSharedDrift.enabled }}
+      - alert: SpreadSharedDrift
+        expr: |-
+          max by (cluster) (spread:zone_drifted_workloads) >= 10
+        for: {{ .alerts.SpreadSharedDrift.for }}
+        labels:
+          severity: {{ quote .alerts.SpreadSharedDrift.severity }}
+        annotations:
+          description: |-
+            {{ "{{" }} $series := printf "{__name__=~'spread:zone_drifted_workloads',cluster=%q}" $labels.cluster | query | sortByLabel "zone" -}}
+            Workloads{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} have drifted together.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:zone_drifted_workloads") (ge .Value 10.0) }} {{ "{{" }} printf "%.0f" .Value }} moved {{ "{{" }} .Labels.direction }} {{ "{{" }} .Labels.zone }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Run: kubectl spread plan -A
+          summary: |-
+            Many workloads have drifted the same way.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadshareddrift
+{{- end }}
+{{- if .grafanaURL }}
+          dashboard_url: |-
+            {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- if .statusPageURL }}
+          status_page_url: |-
+            {{ .statusPageURL }}/
+{{- end }}
+{{- end }}
+{{- if .runbookURL }}
+{{- if .alerts.SpreadSharedDrift.enabled }}
+      - record: spread:alert_runbook
+        expr: |-
+          group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadSharedDrift"})
+        labels:
+          runbook_url: |-
+            {{ .runbookURL }}#spreadshareddrift
+{{- end }}
 {{- end }}
 {{- if not .lagTolerant }}
 {{- if .alerts.SpreadZoneUnavailable.enabled }}
@@ -1191,10 +1300,13 @@ groups:
         annotations:
           description: |-
             Zone {{ "{{" }} $labels.zone }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has no node up. It had as many as {{ "{{" }} printf "%.0f" $value }} in the last {{ .zoneMemory }}.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadzoneunavailable
+            Run: kubectl spread -A
           summary: |-
             A zone has no node up.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadzoneunavailable
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1224,10 +1336,13 @@ groups:
         annotations:
           description: |-
             Zone {{ "{{" }} $labels.zone }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has no node up. It had as many as {{ "{{" }} printf "%.0f" $value }} in the last {{ .zoneMemory }}.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadzoneunavailable
+            Run: kubectl spread -A
           summary: |-
             A zone has no node up.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadzoneunavailable
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1238,6 +1353,7 @@ groups:
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadZoneUnavailable.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1245,6 +1361,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadzoneunavailable
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadExporterDown.enabled }}
       - alert: SpreadExporterDown
@@ -1257,10 +1374,12 @@ groups:
         annotations:
           description: |-
             No replica of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} is scraped. Its workloads are not watched, and evictions are not counted.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadexporterdown
           summary: |-
             No replica of spread-exporter is scraped.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadexporterdown
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1270,6 +1389,7 @@ groups:
             {{ .statusPageURL }}/
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadExporterDown.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1277,6 +1397,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadexporterdown
+{{- end }}
 {{- end }}
 {{- if .alerts.SpreadExporterStale.enabled }}
       - alert: SpreadExporterStale
@@ -1288,10 +1409,12 @@ groups:
         annotations:
           description: |-
             Every replica of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} has a broken watch. Its figures and alerts rest on the last known state.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadexporterstale
           summary: |-
             No replica of spread-exporter has current figures.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadexporterstale
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1301,6 +1424,7 @@ groups:
             {{ .statusPageURL }}/
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadExporterStale.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1309,6 +1433,7 @@ groups:
           runbook_url: |-
             {{ .runbookURL }}#spreadexporterstale
 {{- end }}
+{{- end }}
 {{- if not .lagTolerant }}
 {{- if not .exported }}
 {{- if .alerts.SpreadLabelsOverwritten.enabled }}
@@ -1322,10 +1447,12 @@ groups:
         annotations:
           description: |-
             {{ "{{" }} printf "%.0f" $value }} workload(s) of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} arrive with their namespace in exported_namespace, so their alerts name the wrong one. Scrape with honor_labels: true. Where the platform forbids that, as OpenShift does, give the rules the setting workloadNamespaceLabel: exported_namespace.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadlabelsoverwritten
           summary: |-
             Prometheus overwrites the exporter's namespace label.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadlabelsoverwritten
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1353,10 +1480,12 @@ groups:
         annotations:
           description: |-
             {{ "{{" }} printf "%.0f" $value }} workload(s) of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} arrive with their namespace in exported_namespace, so their alerts name the wrong one. Scrape with honor_labels: true. Where the platform forbids that, as OpenShift does, give the rules the setting workloadNamespaceLabel: exported_namespace.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadlabelsoverwritten
           summary: |-
             Prometheus overwrites the exporter's namespace label.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadlabelsoverwritten
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1381,10 +1510,12 @@ groups:
         annotations:
           description: |-
             {{ "{{" }} printf "%.0f" $value }} workload(s) of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} arrive without exported_namespace, so their alerts name no namespace. Remove the rules' setting workloadNamespaceLabel.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadlabelsoverwritten
           summary: |-
             Prometheus overwrites the exporter's namespace label.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadlabelsoverwritten
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1412,10 +1543,12 @@ groups:
         annotations:
           description: |-
             {{ "{{" }} printf "%.0f" $value }} workload(s) of spread-exporter{{ "{{" }} with $labels.shard }} shard {{ "{{" }} . }}{{ "{{" }} end }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} arrive without exported_namespace, so their alerts name no namespace. Remove the rules' setting workloadNamespaceLabel.
-          runbook_url: |-
-            {{ .runbookURL }}#spreadlabelsoverwritten
           summary: |-
             Prometheus overwrites the exporter's namespace label.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadlabelsoverwritten
+{{- end }}
 {{- if .grafanaURL }}
           dashboard_url: |-
             {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
@@ -1427,6 +1560,7 @@ groups:
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if .runbookURL }}
 {{- if .alerts.SpreadLabelsOverwritten.enabled }}
       - record: spread:alert_runbook
         expr: |-
@@ -1434,6 +1568,7 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadlabelsoverwritten
+{{- end }}
 {{- end }}
   - name: spread-slow
     interval: {{ .slowInterval }}
