@@ -105,6 +105,20 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		c.Deployment("one", ct.At{"a": 1, "b": 1}, apart)
 		c.Deployment("constrained", ct.At{"a": 2, "b": 2}, apart, ct.Spread())
 	},
+	catalog.NoFailover: func(c *ct.Cluster) {
+		c.PinAll(c.StatefulSet("yes", ct.At{"a": 1}), ct.Zone)
+		c.PinAll(c.Deployment("yes-on-local-disks", ct.At{"b": 2}), ct.Host)
+		c.Deployment("no-disk", ct.At{"a": 1})
+		c.Pin(c.StatefulSet("regional-disk", ct.At{"a": 1})[0], ct.Zone, "a", "b")
+		c.Pin(c.Deployment("one-pod-is-free", ct.At{"a": 2})[0], ct.Zone, "a")
+		c.PinAll(c.StatefulSet("two-zones", ct.At{"a": 1, "b": 1}), ct.Zone)
+		c.PinAll(c.StatefulSet("chose-its-zone", ct.At{"a": 1}, ct.Selects(ct.Zone, "a")), ct.Zone)
+		c.PinAll(c.StatefulSet("down-already", ct.At{"a": 1}, ct.Unready), ct.Zone)
+		for _, zone := range []string{"a", "b"} {
+			c.PinAll(c.StatefulSet("peer-"+zone, ct.At{zone: 1}, ct.Label("app", "ring")), ct.Zone)
+		}
+		c.Budget("ring", "1", 2)
+	},
 	catalog.VolumePinned: func(c *ct.Cluster) {
 		drifted := ct.At{"a": 2, "b": 1}
 		// pinInA gives both pods of zone a such a volume.

@@ -21,7 +21,7 @@ func SkewCauses() []SkewCause {
 var skewCauses = map[SkewCause]struct{ summary, meaning, alert string }{
 	SkewDomainDown: {
 		"A domain is down, so moving pods cannot mend it yet",
-		"A domain has no node up for the pods.",
+		"A domain has no node up for the pods, and moves among the usable ones cannot reach maxSkew.",
 		AlertAwaitingCapacity,
 	},
 	SkewVolumePinned: {
@@ -77,7 +77,8 @@ func (l Level) Meaning() string {
 	case LevelOutage:
 		return "It has no ready pod, or fewer than its declared minimum."
 	case LevelRisk:
-		return "Its placement raises a warning under the default rules, or one zone holds a majority that another placement could avoid."
+		return "It raises a warning under the default rules, or one zone's loss would break its declared minimum, " +
+			"leave it with no failover, or take a majority that another placement could keep."
 	case LevelAdvice:
 		return "Something else is worth saying: a missing PDB, skew over hostnames, a small excess, a Pending pod."
 	}

@@ -148,6 +148,12 @@ var (
 		Meaning: "The pods are skewed, no domain is down, and volumes forbid the moves that would mend it. Skewed is above a constraint's maxSkew or, with no zone constraint, above 1 between zones.",
 		Fix:     "Move the data with the application's own tools, then replace the claim. Use a storage class with volumeBindingMode WaitForFirstConsumer.",
 	})
+	NoFailover = finding(Finding{
+		Name: "no_failover", OfZones: true,
+		Summary: "It stays down for as long as its zone does",
+		Meaning: "All its ready pods are in one zone of several, their volumes hold them there, it has no peer elsewhere, and its own rules did not choose that zone.",
+		Fix:     "Replicate the data to a member in another zone, or move it to a volume that another zone can mount. If it may wait for its zone, mute this finding.",
+	})
 	VolumeUnreachable = finding(Finding{
 		Name: "volume_unreachable", Alert: AlertPodsUnplaceable,
 		Summary: "No usable node can mount a Pending pod's volume",

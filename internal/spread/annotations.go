@@ -17,6 +17,9 @@ type Minimum struct {
 	Among []*model.Pod
 	// Ready is how many of those are ready now.
 	Ready int
+	// FullestZone has most of the ready ones, and its loss would leave ReadyWithoutIt.
+	FullestZone    string
+	ReadyWithoutIt int
 	// Declared is the annotation, as written.
 	Declared string
 	// Budget carries the annotation. It is nil when the workload does.
@@ -26,8 +29,9 @@ type Minimum struct {
 }
 
 // newMinimum returns nil if the annotation is not valid. A majority or a percentage is of the wanted pods.
-func newMinimum(declared string, wanted headcount, among []*model.Pod) *Minimum {
+func (a *analysis) newMinimum(declared string, wanted headcount, among []*model.Pod) *Minimum {
 	m := &Minimum{Among: among, Ready: countReady(among), Declared: declared}
+	a.weighZones(m)
 	text := strings.ToLower(strings.TrimSpace(declared))
 	if text == "majority" {
 		m.Pods, m.Shrinks = wanted.all/2+1, wanted.guessed
@@ -55,7 +59,7 @@ func (w *workloadAnalysis) readMinimums() {
 		}
 	}
 	if w.Owner != nil && w.Owner.MinReady != "" {
-		note(newMinimum(w.Owner.MinReady, headcount{all: w.Replicas, guessed: !w.replicasKnown}, w.Pods), "the workload", w.Owner.MinReady)
+		note(w.newMinimum(w.Owner.MinReady, headcount{all: w.Replicas, guessed: !w.replicasKnown}, w.Pods), "the workload", w.Owner.MinReady)
 	}
 	for _, b := range w.coverage.declaring {
 		note(w.minimumOf(b), "PDB "+b.Name, b.MinReady)
@@ -71,7 +75,7 @@ func (n *namespace) minimumOf(b *budget) *Minimum {
 	for _, c := range judgedOnly(n.pods.Selected(b.Selector)) {
 		among = append(among, c.live...)
 	}
-	if b.minimum = newMinimum(b.MinReady, n.wantedUnder(b.Selector), among); b.minimum != nil {
+	if b.minimum = n.newMinimum(b.MinReady, n.wantedUnder(b.Selector), among); b.minimum != nil {
 		b.minimum.Budget = b.Budget
 	}
 	return b.minimum

@@ -15,24 +15,35 @@ type skewFacts struct {
 	countedNodes placement.Set
 	// usableNodes are where a moved pod can go.
 	usableNodes placement.Set
-	minMoves    int
+	// usable and unusable count the pods in the domains that can take one, and in the rest.
+	usable, unusable counts
+	// tooFewDomains says that there are fewer than minDomains, so that the emptiest counts as 0.
+	tooFewDomains bool
 }
 
-// cause is the one definition of why a skew stays above its maxSkew.
-func (a *analysis) cause(f skewFacts) catalog.SkewCause {
+// cause is the one definition of why a skew stays above its maxSkew. It also gives min moves.
+func (a *analysis) cause(f skewFacts) (_ catalog.SkewCause, minMoves int) {
+	minMoves = f.usable.minMoves(f.maxSkew)
 	switch {
 	case f.view.down() > 0:
-		return catalog.SkewDomainDown
-	case f.minMoves == 0:
-		return catalog.SkewNoMoveHelps
-	case a.volumesPrevent(f):
-		return catalog.SkewVolumePinned
+		allowed := f.unusable.floorsBeside(f.maxSkew)
+		if f.tooFewDomains {
+			allowed.highest = 0
+		}
+		if moves, possible := f.usable.minMovesTo(allowed, f.maxSkew); possible && !a.volumesPrevent(f, allowed) {
+			return catalog.SkewMovable, moves
+		}
+		return catalog.SkewDomainDown, minMoves
+	case minMoves == 0:
+		return catalog.SkewNoMoveHelps, minMoves
+	case a.volumesPrevent(f, anyFloor):
+		return catalog.SkewVolumePinned, minMoves
 	}
-	return catalog.SkewMovable
+	return catalog.SkewMovable, minMoves
 }
 
 // volumesPrevent says whether the evenest placement that the pods' volumes allow is still above maxSkew.
-func (a *analysis) volumesPrevent(f skewFacts) bool {
+func (a *analysis) volumesPrevent(f skewFacts, allowed floors) bool {
 	t := f.view.topology
 	evenest := newLeveller(f.view.Usable.Count())
 	for _, c := range f.cohorts {
@@ -50,7 +61,7 @@ func (a *analysis) volumesPrevent(f skewFacts) bool {
 			}
 		}
 	}
-	return !evenest.within(f.maxSkew)
+	return !evenest.within(allowed, f.maxSkew)
 }
 
 // mountable gives the nodes that can mount all of a pod's volumes, or nil if no volume limits it.

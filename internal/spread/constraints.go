@@ -101,21 +101,26 @@ func (n *namespace) figuresOf(g *group) *Figures {
 
 	filled := n.byDomain(v.topology, byNode, g.eligibility.CountedNodes(g.Constraint))
 	all, usable := counts{domains: f.Usable + f.Down}, counts{domains: f.Usable}
+	var unusable counts
 	for _, domain := range filled {
 		f.Pods += domain.pods
 		all.filled = append(all.filled, domain.pods)
 		if v.Usable.Has(domain.number) {
 			usable.filled = append(usable.filled, domain.pods)
-		} else if !v.Down.Has(domain.number) {
+			continue
+		}
+		unusable.filled = append(unusable.filled, domain.pods)
+		if !v.Down.Has(domain.number) {
 			all.domains++
 		}
 	}
 	f.Skew, f.MinMoves = all.skew(g.MinDomains), usable.minMoves(g.MaxSkew)
 	f.domains = all.domains
 	if f.Skew > g.MaxSkew {
-		f.Cause = n.cause(skewFacts{
-			view: v, maxSkew: g.MaxSkew, minMoves: f.MinMoves, cohorts: n.selectedBy(g.Selector).cohorts,
-			countedNodes: g.eligibility.CountedNodes(g.Constraint), usableNodes: g.eligibility.Usable(),
+		unusable.domains = all.domains - usable.domains
+		f.Cause, f.MinMoves = n.cause(skewFacts{
+			view: v, maxSkew: g.MaxSkew, usable: usable, unusable: unusable, tooFewDomains: all.domains < g.MinDomains,
+			cohorts: n.selectedBy(g.Selector).cohorts, countedNodes: g.eligibility.CountedNodes(g.Constraint), usableNodes: g.eligibility.Usable(),
 		})
 	}
 	if g.TopologyKey != corev1.LabelHostname && all.domains <= catalog.MaxDomainSeries {

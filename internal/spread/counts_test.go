@@ -65,3 +65,43 @@ func TestMinMovesAtTheEdges(t *testing.T) {
 		}
 	}
 }
+
+// searchBeside tries every placement of the pods, and gives the fewest moves to one within maxSkew of the fixed counts, or -1.
+func searchBeside(start, fixed []int, maxSkew int) int {
+	best := -1
+	var place func(placed []int, left, moves int)
+	place = func(placed []int, left, moves int) {
+		if len(placed) == len(start) {
+			if all := slices.Concat(placed, fixed); left == 0 && slices.Max(all)-slices.Min(all) <= maxSkew && (best < 0 || moves < best) {
+				best = moves
+			}
+			return
+		}
+		for pods := range left + 1 {
+			place(append(placed, pods), left-pods, moves+max(start[len(placed)]-pods, 0))
+		}
+	}
+	total := 0
+	for _, pods := range start {
+		total += pods
+	}
+	place(nil, total, 0)
+	return best
+}
+
+func TestMovesBesideDomainsThatAreDownEqualBruteForce(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	draw := func(domains int) (pods []int) {
+		for range domains {
+			pods = append(pods, r.IntN(3)*r.IntN(3))
+		}
+		return pods
+	}
+	for range 2000 {
+		usable, down, maxSkew := draw(1+r.IntN(3)), draw(1+r.IntN(2)), 1+r.IntN(3)
+		got, possible := countsOf(usable).minMovesTo(countsOf(down).floorsBeside(maxSkew), maxSkew)
+		if want := searchBeside(usable, down, maxSkew); possible != (want >= 0) || possible && got != want {
+			t.Fatalf("%v beside %v with maxSkew %d: got %d moves (%t), want %d", usable, down, maxSkew, got, possible, want)
+		}
+	}
+}

@@ -59,6 +59,8 @@ func (w *workloadAnalysis) holds(finding *catalog.Finding) bool {
 		return w.ZoneSkew > 1 && !w.hasZoneConstraint() && slices.ContainsFunc(w.cohorts, func(c *cohort) bool { return c.template.Apart })
 	case catalog.VolumePinned:
 		return slices.ContainsFunc(w.Constraints, func(s *Standing) bool { return s.Cause == catalog.SkewVolumePinned }) || w.zonesPinned()
+	case catalog.NoFailover:
+		return w.noFailover()
 	case catalog.VolumeUnreachable:
 		return w.Blocked+w.Unscheduled > 0 && slices.ContainsFunc(w.Pods, w.volumeUnreachable)
 	case catalog.AffinityBlocks:
@@ -104,14 +106,14 @@ func (w *workloadAnalysis) zonesPinned() bool {
 	for _, e := range w.eligibilities {
 		f.usableNodes = f.usableNodes.Or(e.Usable())
 	}
-	usable := counts{domains: f.view.Usable.Count()}
+	f.usable.domains = f.view.Usable.Count()
 	for _, zone := range w.Zones {
 		if zone.State == catalog.DomainUsable && zone.Pods > 0 {
-			usable.filled = append(usable.filled, zone.Pods)
+			f.usable.filled = append(f.usable.filled, zone.Pods)
 		}
 	}
-	f.minMoves = usable.minMoves(f.maxSkew)
-	return w.cause(f) == catalog.SkewVolumePinned
+	cause, _ := w.cause(f)
+	return cause == catalog.SkewVolumePinned
 }
 
 func (w *workloadAnalysis) volumeUnreachable(pod *model.Pod) bool {

@@ -19,6 +19,8 @@ func (w *workloadAnalysis) level() catalog.Level {
 		return catalog.LevelNone
 	case slices.ContainsFunc(w.Alerts, warning) || w.Has(catalog.MajorityInOneZone) && slices.ContainsFunc(w.Peers, avoidableMajority):
 		return catalog.LevelRisk
+	case w.Has(catalog.NoFailover) && !w.Mutes(catalog.NoFailover) || slices.ContainsFunc(w.Minimums, (*Minimum).BreaksWithAZone):
+		return catalog.LevelRisk
 	case slices.ContainsFunc(w.Alerts, (*Alert).Raised) || !w.mutesAll(w.Findings) || w.LacksMajority():
 		return catalog.LevelAdvice
 	case w.Unscheduled+w.OnMissingNodes+w.Unmade() > 0:

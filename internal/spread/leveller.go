@@ -81,8 +81,8 @@ func (l *leveller) classOf(domains placement.Set) *heldClass {
 }
 
 // within says whether the free pods can lift every domain to within maxSkew of the fullest.
-func (l *leveller) within(maxSkew int) bool {
-	floor := 0
+func (l *leveller) within(allowed floors, maxSkew int) bool {
+	floor := allowed.lowest
 	for _, pods := range l.held {
 		floor = max(floor, pods-maxSkew)
 	}
@@ -90,5 +90,5 @@ func (l *leveller) within(maxSkew int) bool {
 	for _, pods := range l.held {
 		needed += max(pods, floor)
 	}
-	return needed <= l.total
+	return needed <= l.total && floor <= allowed.highest
 }

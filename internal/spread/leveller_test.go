@@ -44,8 +44,8 @@ func TestLevellerFindsTheEvenestPlacement(t *testing.T) {
 		}
 		least := leastSkew(allowed, make([]int, domains))
 		for maxSkew := 1; maxSkew <= 3; maxSkew++ {
-			if l.within(maxSkew) != (least <= maxSkew) {
-				t.Fatalf("seed %d: pods allowed in %v can reach skew %d, but within(%d) is %v", seed, allowed, least, maxSkew, l.within(maxSkew))
+			if l.within(anyFloor, maxSkew) != (least <= maxSkew) {
+				t.Fatalf("seed %d: pods allowed in %v can reach skew %d, but within(%d) is %v", seed, allowed, least, maxSkew, l.within(anyFloor, maxSkew))
 			}
 		}
 		if least > 1 {

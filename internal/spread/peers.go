@@ -44,7 +44,7 @@ type PeerSet struct {
 	// Findings are those of single_zone, single_node and majority_in_one_zone that hold for the set.
 	Findings []*catalog.Finding
 
-	ready int
+	ready, placed int
 }
 
 // MajorityAvoidable says whether some placement over their zones would leave each with under half of the peers.
@@ -168,6 +168,7 @@ func (a *analysis) judgePeers(set *PeerSet, cohorts []*cohort) {
 	for _, node := range byNode {
 		placed += node.pods
 	}
+	set.placed = placed
 	for _, zone := range a.byDomain(a.zones.Topology, byNode, a.nodes.All) {
 		name := a.zones.Name(zone.number)
 		if zone.pods > set.FullestZonePods || zone.pods == set.FullestZonePods && name < set.FullestZone {

@@ -30,6 +30,8 @@ type Minimum struct {
 	Budget string `json:"podDisruptionBudget,omitempty"`
 	// Shrinks is as in spread.Minimum.
 	Shrinks bool `json:"shrinks,omitempty"`
+	// BrokenBy is a zone whose loss would leave fewer ready pods than it asks for.
+	BrokenBy string `json:"brokenBy,omitempty"`
 }
 
 func newAlerts(w *spread.Workload) []Alert {
@@ -61,6 +63,9 @@ func newMinimums(w *spread.Workload) []Minimum {
 	var minimums []Minimum
 	for _, m := range w.Minimums {
 		minimum := Minimum{Pods: m.Pods, Ready: m.Ready, Shrinks: m.Shrinks}
+		if m.BreaksWithAZone() {
+			minimum.BrokenBy = m.FullestZone
+		}
 		if m.Budget != nil {
 			minimum.Budget = m.Budget.Name
 		}
@@ -93,6 +98,16 @@ func (w Workload) Shortfall() string {
 	}
 	if w.Level == catalog.LevelOutage {
 		return "no ready pod"
+	}
+	return ""
+}
+
+// MinimumBrokenBy is a zone whose loss would break one of its minimums, or is empty.
+func (w Workload) MinimumBrokenBy() string {
+	for _, m := range w.Minimums {
+		if m.BrokenBy != "" {
+			return m.BrokenBy
+		}
 	}
 	return ""
 }

@@ -19,7 +19,7 @@ type Status string
 const (
 	// Drifted workloads have a constraint whose skew is above its maxSkew.
 	Drifted Status = "drifted"
-	// Attention workloads have a finding, no pod, or pods that have no node.
+	// Attention workloads have a finding, pods that have no node, or any level but none.
 	Attention Status = "attention"
 	// OK workloads have neither.
 	OK Status = "ok"
@@ -194,7 +194,7 @@ func NewWorkload(w *spread.Workload) Workload {
 	}
 	if row.Excess() > 0 {
 		row.Status = Drifted
-	} else if len(row.Findings) > 0 || w.Blocked+w.Unscheduled+w.OnMissingNodes > 0 || len(w.Pods) == 0 {
+	} else if len(row.Findings) > 0 || w.Blocked+w.Unscheduled+w.OnMissingNodes > 0 || w.Level != catalog.LevelNone {
 		row.Status = Attention
 	}
 	return row

@@ -115,6 +115,9 @@ func remarks(w Workload) []string {
 	} else if w.LacksMajority {
 		list = append(list, "(no majority ready)")
 	}
+	if zone := w.MinimumBrokenBy(); zone != "" {
+		list = append(list, "(below its minimum without "+zone+")")
+	}
 	for _, finding := range w.Findings {
 		if finding.Muted && !w.Muted {
 			finding.Name += "(muted)"

@@ -18,6 +18,15 @@ var causeCases = map[string]verdict{
 		},
 		cause: catalog.SkewDomainDown, level: risk, alerts: list("AwaitingCapacity web"), says: "Do not evict", never: "must move",
 	},
+	"one zone is down, and another is up and empty": {
+		build: func(c *ct.Cluster) {
+			c.Zones("a", 2, ct.Cordoned)
+			c.Zones("bc", 2)
+			guardedWeb(c, ct.At{"b": 2}, ct.Spread())
+		},
+		cause: catalog.SkewMovable, level: risk, findings: list("single_zone"), alerts: list("SkewSustained web", "SingleZone web"),
+		never: "Do not evict|cannot mend",
+	},
 	"a zonal shift taints the zone": {
 		build: func(c *ct.Cluster) {
 			c.Zones("ab", 3)
