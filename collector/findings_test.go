@@ -113,6 +113,8 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		c.Pin(c.Deployment("one-pod-is-free", ct.At{"a": 2})[0], ct.Zone, "a")
 		c.PinAll(c.StatefulSet("two-zones", ct.At{"a": 1, "b": 1}), ct.Zone)
 		c.PinAll(c.StatefulSet("chose-its-zone", ct.At{"a": 1}, ct.Selects(ct.Zone, "a")), ct.Zone)
+		c.PinAll(c.StatefulSet("member-waits-elsewhere", ct.At{"a": 1}), ct.Zone)
+		c.Pin(c.StatefulSet("member-waits-elsewhere", ct.At{ct.Pending: 1})[0], ct.Zone, "b")
 		c.PinAll(c.StatefulSet("down-already", ct.At{"a": 1}, ct.Unready), ct.Zone)
 		for _, zone := range []string{"a", "b"} {
 			c.PinAll(c.StatefulSet("peer-"+zone, ct.At{zone: 1}, ct.Label("app", "ring")), ct.Zone)

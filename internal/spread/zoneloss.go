@@ -12,17 +12,17 @@ import (
 // noFailover says that the workload goes down with one zone, and that nothing can take its place until the zone is back.
 func (w *workloadAnalysis) noFailover() bool {
 	i := slices.IndexFunc(w.Zones, func(zone ZonePods) bool { return zone.Ready > 0 && zone.Ready == w.Ready })
-	if i < 0 {
+	// A member that is stuck terminating in a lost zone is a peer there.
+	if i < 0 || w.Unmade() > 0 && w.terminating > 0 {
 		return false
 	}
 	home := w.Zones[i].Zone
 	nodes := w.nodes.WithLabel(w.zones.Key, home)
 	couldServeElsewhere := func(pod *model.Pod) bool {
-		if !pod.Ready && (pod.Node != "" || pod.Unschedulable) {
-			return false
+		if mountable := w.mountable(pod); mountable != nil {
+			return !mountable.Without(nodes).Empty()
 		}
-		mountable := w.mountable(pod)
-		return mountable == nil || !mountable.Without(nodes).Empty()
+		return pod.Ready || pod.Node == "" && !pod.Unschedulable
 	}
 	elsewhere := func(set *PeerSet) bool { return set.FullestZone != home || set.FullestZonePods < set.placed }
 	return !slices.ContainsFunc(w.Pods, couldServeElsewhere) && !slices.ContainsFunc(w.Peers, elsewhere) &&
