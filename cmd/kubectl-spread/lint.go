@@ -24,6 +24,7 @@ type lintRun struct {
 	against, failOn []string
 	againstCluster  bool
 	stdinName       string
+	baseline        *baselineFlag
 }
 
 func newLint(source *source) *cobra.Command {
@@ -38,12 +39,12 @@ Exits 1 for a constraint or budget that cannot work or a rollout that cannot fin
   kubectl spread lint -f deploy/ -o sarif
   kubectl spread lint -f web.yaml --against cluster.yaml`,
 	}
-	run, flags := &lintRun{source: source, out: addOutput(cmd, "text", "sarif")}, cmd.Flags()
+	run, flags := &lintRun{source: source, out: addOutput(cmd, "text", "sarif"), baseline: addBaseline(cmd)}, cmd.Flags()
 	flags.StringArrayVar(&run.against, "against", nil, "Place the pods on the nodes of this dump; may be repeated")
 	flags.BoolVar(&run.againstCluster, "against-cluster", false, "Place the pods on the nodes of the current cluster")
-	flags.StringSliceVar(&run.failOn, "fail-on", nil, "Rules whose advice fails too, or all")
+	flags.StringSliceVar(&run.failOn, "fail-on", nil, "Rules whose advice fails too, whatif's conditions against a cluster, or all")
 	flags.StringVar(&run.stdinName, "stdin-name", objectfile.Stdin, "The file to name in problems of standard input")
-	complete(cmd, "fail-on", ruleNames)
+	complete(cmd, "fail-on", lint.FailOnWords)
 	// After -f *.yaml, a shell leaves all but the first file as arguments.
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
 		return run.lint(cmd.Context(), append(source.files, more...))
@@ -62,9 +63,9 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	case r.selector != "":
 		return errors.New("lint judges every workload that it is given, and takes no -l")
 	}
-	var options lint.Options
-	if options.FailOn, err = chosenRules(tidy(r.failOn)); err != nil {
-		return err
+	options := lint.Options{Baseline: r.baseline.known, Record: r.out.forScripts()}
+	if options.FailOn, err = lint.FailOn(tidy(r.failOn), len(r.against) > 0 || r.againstCluster); err != nil {
+		return fmt.Errorf("--fail-on: %w", err)
 	}
 	if options.Analysis, err = checked(r.analysis, r.poolZones); err != nil {
 		return err
@@ -124,27 +125,4 @@ func (r *lintRun) cluster(ctx context.Context) (*model.Snapshot, error) {
 		return nil, fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(stale, ", "))
 	}
 	return v.data.Snapshot(), nil
-}
-
-func ruleNames() []string {
-	names := []string{"all"}
-	for _, rule := range lint.Rules() {
-		names = append(names, rule.Name)
-	}
-	return names
-}
-
-func chosenRules(names []string) ([]*lint.Rule, error) {
-	var rules []*lint.Rule
-	for _, name := range names {
-		switch rule := lint.RuleNamed(name); {
-		case rule != nil:
-			rules = append(rules, rule)
-		case name == "all" || name == string(lint.Advice):
-			rules = lint.Rules()
-		default:
-			return nil, fmt.Errorf("--fail-on: there is no rule %q; choose from %s", name, strings.Join(ruleNames(), ", "))
-		}
-	}
-	return rules, nil
 }

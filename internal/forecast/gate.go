@@ -66,6 +66,18 @@ func (g *Gate) faults(conditions []Condition, alsoLost []string) (faults []*gate
 	return faults
 }
 
+// Forecast gives what a fault of one of the conditions was found in.
+func (g *Gate) Forecast(f *gate.Fault) (*Outcome, *Workload) {
+	scenario := g.Scenarios[slices.IndexFunc(g.Scenarios, func(s Scenario) bool { return s.Subject() == f.Zone })]
+	scenario.Mode = g.mode(Condition(f.Condition))
+	outcome := g.Play(scenario)
+	if w := outcome.Find(f.Workload()); w != nil {
+		return outcome, w
+	}
+	unjudged := outcome.Workloads[outcome.Judged:]
+	return outcome, unjudged[slices.IndexFunc(unjudged, func(w *Workload) bool { return w.Workload == f.Workload() })]
+}
+
 // Asks says whether a fault is of the gate's conditions and scenarios.
 func (g *Gate) Asks(f *gate.Fault) bool {
 	if f.Condition == gate.Outage {

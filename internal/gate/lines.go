@@ -2,7 +2,10 @@ package gate
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -49,4 +52,19 @@ func (c *Comparison) Write(page *terminal.Page) {
 		page.Prose(lead, line)
 		lead = "  - "
 	}
+}
+
+// NotChecked names the gaps in one line, and then what mends them. It is empty if there is none.
+func NotChecked(gaps []model.Gap) string {
+	var subjects, supplies []string
+	for _, gap := range gaps {
+		subjects = append(subjects, gap.Subject)
+		if !slices.Contains(supplies, gap.Supply) {
+			supplies = append(supplies, gap.Supply)
+		}
+	}
+	if len(subjects) == 0 {
+		return ""
+	}
+	return strings.Join(subjects, "; ") + ". " + strings.Join(supplies, " ")
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix"
-	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
@@ -72,8 +71,10 @@ func (l *linter) tryOnCluster() *trial {
 	l.applyBudgets(snapshot)
 	after := l.newTrial(snapshot)
 	l.prove(after, stalls)
-	l.noteFindings(after.analysis, "", func(f *catalog.Finding) bool { return !slices.Contains(decidedByText, f) })
-	l.forecastZoneLoss(after)
+	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
+	l.noteFindings(after.analysis, "", func(f *catalog.Finding) bool {
+		return !slices.Contains(decidedByText, f) && f != catalog.PDBClosesAtMinimum
+	})
 	return after
 }
 
@@ -149,23 +150,4 @@ func (w *workload) judgeRollout(rollout *sim.Rollout, hash string) []*proposal {
 		slices.Reverse(stall.edits)
 	}
 	return []*proposal{stall}
-}
-
-func (l *linter) forecastZoneLoss(after *trial) {
-	for _, zone := range after.Zones() {
-		for _, w := range after.Today(forecast.Scenario{Zone: zone}).Workloads {
-			manifest := l.byName[w.Workload]
-			if manifest == nil || manifest.invalid || manifest.placement.Placed == 0 {
-				continue
-			}
-			loss := ZoneLoss{
-				Zone: zone, Impact: w.Impact, ReadyAtOnce: w.ReadyAtOnce, ReadyAfter: w.ReadyAfter,
-				Obstacles: []Obstacle{}, Certainty: w.Certainty, Reason: w.Reason,
-			}
-			for _, obstacle := range w.Obstacles {
-				loss.Obstacles = append(loss.Obstacles, Obstacle{obstacle.Code, obstacle.Pods, obstacle.Sentence})
-			}
-			manifest.placement.ZoneLoss = append(manifest.placement.ZoneLoss, loss)
-		}
-	}
 }

@@ -74,8 +74,6 @@ func (l *linter) atSize(size func(*workload) int) *model.Snapshot {
 
 // applyBudgets adds the manifests' budgets, and gives a new status to each that selects the pods of a manifest.
 func (l *linter) applyBudgets(after *model.Snapshot) {
-	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
-	after.Autoscalers = nil
 	indexes := indexPods(slices.DeleteFunc(slices.Clone(after.Pods), func(pod *model.Pod) bool { return pod.Terminating }))
 	type selection struct {
 		status *model.Budget

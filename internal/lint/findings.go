@@ -92,6 +92,9 @@ func (l *linter) noteFindings(analysis *spread.Result, remark string, wanted fun
 			}
 			for _, f := range faults {
 				f.rule, f.message = RuleNamed(finding.Name), finding.Summary+f.message+remark
+				if finding == catalog.PDBNeverAllows && remark == atHPAMinimum {
+					f.message += " Above it, check calls this " + catalog.PDBClosesAtMinimum.Name + "."
+				}
 				l.note(f)
 			}
 		}

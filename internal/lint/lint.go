@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -21,13 +22,17 @@ type Options struct {
 	// Cluster, if not nil, has every namespace, and was read with Detail.
 	Cluster  *model.Snapshot
 	Analysis spread.Options
-	// FailOn are rules whose advice fails too.
+	// FailOn are rules whose advice fails too, and conditions, which need a Cluster.
 	FailOn []*Rule
+	// Baseline, if not nil, has the faults that fail nothing.
+	Baseline *gate.Baseline
+	// Record has every condition judged, so that the result can serve as a baseline for any.
+	Record bool
 }
 
 // Result is what lint prints.
 type Result struct {
-	// Failed says that some problem is an error, or is under FailOn.
+	// Failed says that some problem that is not known is an error, or is under FailOn.
 	Failed    bool      `json:"failed"`
 	Workloads int       `json:"workloads"`
 	Problems  []Problem `json:"problems"`
@@ -37,8 +42,20 @@ type Result struct {
 	NotJudged []NotJudged `json:"notJudged"`
 	// Placements are present only against a cluster.
 	Placements []*Placement `json:"placements,omitempty"`
-	// Doubts say what the verdict rests on and was not read of the cluster. With one, the manifests have not passed.
+	// Neighbours are the other workloads that the manifests would leave worse off.
+	Neighbours []Neighbour `json:"neighbours,omitempty"`
+	// Doubts say what the verdict rests on and could not be told. With one, the manifests have not passed.
 	Doubts []string `json:"doubts,omitempty"`
+	// NotChecked is what else bears on the trial and was not read.
+	NotChecked []NotChecked `json:"notChecked,omitempty"`
+	gate.Report
+}
+
+// NotChecked is a gap, as whatif prints it.
+type NotChecked struct {
+	Code     string    `json:"code"`
+	Sentence string    `json:"sentence"`
+	Gap      model.Gap `json:"-"`
 }
 
 // Problem is one rule that holds, at one place.
@@ -52,10 +69,14 @@ type Problem struct {
 	Name      string   `json:"name"`
 	Message   string   `json:"message"`
 	Fix       string   `json:"fix"`
+	// Known says that the baseline has it, so that it fails nothing.
+	Known bool `json:"known,omitempty"`
 
 	// Template is the file of the chart that it was rendered from, and Field tells it from the object's other problems.
 	Template string `json:"-"`
 	Field    string `json:"-"`
+
+	fault *gate.Fault
 }
 
 // NotJudged is an object, or a file if it has no Kind.
@@ -102,13 +123,15 @@ func Judge(manifests *Manifests, options Options) (*Result, error) {
 		return nil, err
 	}
 	var after *trial
+	var loss *zoneLoss
 	if options.Cluster != nil {
 		after = l.tryOnCluster()
-		l.result.Doubts = doubts(options.Cluster)
+		loss = l.loseZones(after)
 	}
 	l.judgeAtEachSize()
 	l.judgeTemplates(after)
 	l.result.NotJudged = l.notJudged()
+	l.decide(loss)
 
 	order := map[string]int{}
 	for _, o := range slices.Backward(l.objects) {
@@ -162,17 +185,20 @@ func (l *linter) note(f fault) {
 		return
 	}
 	l.noted[key] = true
-	problem := Problem{
-		Rule: f.rule.Name, Severity: cmp.Or(f.severity, f.rule.Severity), File: o.File, Line: o.Line(f.at.path...),
+	if slices.Contains(o.waivers(), f.rule.Name) {
+		l.result.Waived = append(l.result.Waived, f.problem())
+	} else {
+		l.result.Problems = append(l.result.Problems, f.problem())
+	}
+}
+
+func (f fault) problem() Problem {
+	o, severity := f.at.object, cmp.Or(f.severity, f.rule.Severity)
+	return Problem{
+		Rule: f.rule.Name, Severity: severity, File: o.File, Line: o.Line(f.at.path...),
 		Namespace: o.meta.Namespace, Kind: o.Kind.Kind, Name: o.meta.Name, Message: f.message, Fix: cmp.Or(f.fix, f.rule.Fix),
-		Template: o.Template, Field: key.field + " " + key.detail,
+		Template: o.Template, Field: f.at.String() + " " + f.detail, fault: f.recorded(severity),
 	}
-	if o.waives(f.rule) {
-		l.result.Waived = append(l.result.Waived, problem)
-		return
-	}
-	l.result.Problems = append(l.result.Problems, problem)
-	l.result.Failed = l.result.Failed || problem.Severity == Error || slices.Contains(l.FailOn, f.rule)
 }
 
 func (l *linter) has(rule *Rule, at field) bool {

@@ -32,6 +32,18 @@ type Preempted struct {
 	Pods      int    `json:"pods"`
 }
 
+// Neighbour is a workload that is not among the manifests, with the gravest condition that they make it meet, or meet worse.
+type Neighbour struct {
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	Type      string   `json:"type"`
+	Condition string   `json:"condition"`
+	Zones     []string `json:"zones"`
+	// Doubt says that it meets it only in some orders of events.
+	Doubt   bool   `json:"doubt"`
+	Message string `json:"message"`
+}
+
 // RolloutState says whether this rollout and the next can finish.
 type RolloutState string
 

@@ -74,10 +74,6 @@ func (o *object) waivers() []string {
 	return strings.Fields(strings.ReplaceAll(o.meta.Annotations[WaiveAnnotation], ",", " "))
 }
 
-func (o *object) waives(rule *Rule) bool {
-	return slices.Contains(o.waivers(), rule.Name)
-}
-
 // identity is equal for manifests of one object.
 type identity struct{ kind, namespace, name string }
 

@@ -1,9 +1,12 @@
 package lint
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 )
 
 // WaiveAnnotation lists the rules that do not apply to the object that carries it.
@@ -18,11 +21,13 @@ const (
 	Advice Severity = "advice"
 )
 
-// Rule is a finding of the catalog, or one that only a manifest can have.
+// Rule is a finding of the catalog, a condition of the forecast, or one that only a manifest can have.
 type Rule struct {
 	// Meaning says exactly when it holds.
 	Name, Summary, Meaning, Fix string
 	Severity                    Severity
+	// IsCondition marks one of whatif's, which is a problem only under --fail-on.
+	IsCondition bool
 }
 
 // The rules that only a manifest can have.
@@ -73,7 +78,7 @@ var (
 
 var rules = slices.Concat(
 	[]*Rule{InvalidManifest, UnknownTopologyKey, RolloutStalls, BlocksFailover, RolloutSkews, NoSpread, MinimumAboveReplicas},
-	findingRules(),
+	findingRules(), conditionRules(),
 )
 
 func findingRules() []*Rule {
@@ -86,6 +91,58 @@ func findingRules() []*Rule {
 		made = append(made, rule)
 	}
 	return made
+}
+
+// severe are the conditions under which a workload stops working.
+var severe = []forecast.Condition{
+	forecast.Condition(catalog.ImpactDown), forecast.Condition(catalog.ImpactBelowMinimum), forecast.Condition(catalog.ImpactLosesMajority),
+}
+
+func conditionRules() []*Rule {
+	var made []*Rule
+	for _, condition := range forecast.Conditions() {
+		rule := &Rule{
+			Name: string(condition), Severity: Error, IsCondition: true, Summary: "The loss of a zone meets the condition " + string(condition),
+			Meaning: "Once the manifests are applied, whatif would fail on it: for one of their workloads, or for another that they harm.",
+			Fix:     "Remove what holds the pods up, or waive " + string(condition) + ".",
+		}
+		if condition != forecast.NotRecovered && condition != forecast.DrainBlocked {
+			rule.Fix = "Run enough pods outside each zone to do without it, or waive " + rule.Name + "."
+		}
+		made = append(made, rule)
+	}
+	return made
+}
+
+// FailOn gives the rules that the words of --fail-on choose. With no cluster, all has no condition.
+func FailOn(words []string, againstCluster bool) (chosen []*Rule, err error) {
+	for _, word := range words {
+		switch rule := RuleNamed(word); {
+		case word == All || word == string(Advice):
+			chosen = append(chosen, slices.DeleteFunc(Rules(), func(r *Rule) bool {
+				return r.IsCondition && (word != All || !againstCluster || !slices.Contains(severe, forecast.Condition(r.Name)))
+			})...)
+		case rule == nil:
+			return nil, fmt.Errorf("there is no rule %q; choose from %s", word, strings.Join(FailOnWords(), ", "))
+		case rule.IsCondition && !againstCluster:
+			return nil, fmt.Errorf("%s is judged on a cluster, so give --against or --against-cluster", word)
+		default:
+			chosen = append(chosen, rule)
+		}
+	}
+	return chosen, nil
+}
+
+// All chooses every rule, and the conditions under which a workload stops working.
+const All = "all"
+
+// FailOnWords lists what FailOn takes.
+func FailOnWords() []string {
+	words := []string{All, string(Advice)}
+	for _, rule := range rules {
+		words = append(words, rule.Name)
+	}
+	return words
 }
 
 // Rules lists every rule.

@@ -21,13 +21,14 @@ import (
 type trial struct {
 	*forecast.Forecaster
 	*fix.Evaluator
+	snapshot *model.Snapshot
 	analysis *spread.Result
 }
 
 func (l *linter) newTrial(snapshot *model.Snapshot) *trial {
 	analysis := spread.Analyze(snapshot, l.Analysis)
 	forecaster := forecast.New(snapshot, analysis, forecast.Options{})
-	return &trial{forecaster, fix.NewEvaluator(snapshot, l.Analysis, forecaster), analysis}
+	return &trial{forecaster, fix.NewEvaluator(snapshot, l.Analysis, forecaster), snapshot, analysis}
 }
 
 // An imagined cluster is kept small.

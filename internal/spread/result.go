@@ -55,6 +55,15 @@ type Result struct {
 	Seen Memory
 }
 
+// Narrowed is a copy with only the chosen workloads.
+func (r *Result) Narrowed(chosen func(model.Workload) bool) *Result {
+	narrowed, unchosen := *r, func(w *Workload) bool { return !chosen(w.Workload) }
+	narrowed.Workloads = slices.DeleteFunc(slices.Clone(r.Workloads), unchosen)
+	narrowed.Podless = slices.DeleteFunc(slices.Clone(r.Podless), unchosen)
+	narrowed.Unjudged = slices.DeleteFunc(slices.Clone(r.Unjudged), func(w model.Workload) bool { return !chosen(w) })
+	return &narrowed
+}
+
 // Names has every workload of the result, judged or not.
 func (r *Result) Names() map[model.Workload]bool {
 	names := map[model.Workload]bool{}

@@ -82,7 +82,7 @@ var sarifLevels = map[lint.Severity]string{lint.Error: "error", lint.Advice: "wa
 // In a SARIF message, square brackets can make a link.
 var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
 
-// NewSARIF leaves out what is waived, since not every reader honours a suppression.
+// NewSARIF leaves out what is waived or known, since not every reader honours a suppression.
 func NewSARIF(r *lint.Result) SARIF {
 	rules := lint.Rules()
 	run := sarifRun{Results: []sarifResult{}}
@@ -91,7 +91,7 @@ func NewSARIF(r *lint.Result) SARIF {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules,
 			sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Meaning}, sarifText{rule.Fix}})
 	}
-	for _, p := range r.Problems {
+	for _, p := range newProblems(r) {
 		subject := fmt.Sprintf("%s %s/%s", p.Kind, p.Namespace, p.Name)
 		result := sarifResult{
 			RuleID: p.Rule, RuleIndex: slices.Index(rules, lint.RuleNamed(p.Rule)), Level: sarifLevels[p.Severity],
@@ -107,6 +107,9 @@ func NewSARIF(r *lint.Result) SARIF {
 	for _, n := range r.NotJudged {
 		message := sarifText{sarifEscapes.Replace(heading(n) + ". " + n.Reason)}
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{message})
+	}
+	for _, n := range r.Neighbours {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{sarifText{sarifEscapes.Replace(harm(n))}})
 	}
 	return SARIF{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }

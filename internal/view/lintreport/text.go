@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
@@ -19,8 +21,8 @@ var severityTones = map[lint.Severity]terminal.Tone{lint.Error: terminal.Bad, li
 // Text is the result for a person. Each problem starts as a compiler's does, so that editors can jump to it.
 func Text(r *lint.Result, color bool) string {
 	page := &terminal.Page{Color: color}
-	errors := 0
-	for _, p := range r.Problems {
+	errors, problems := 0, newProblems(r)
+	for _, p := range problems {
 		page.Gap()
 		page.Linef(severityTones[p.Severity], "%s:%d: %s: %s: %s %s/%s",
 			objectfile.DisplayName(p.File), p.Line, p.Severity, p.Rule, p.Kind, p.Namespace, p.Name)
@@ -38,11 +40,15 @@ func Text(r *lint.Result, color bool) string {
 	for _, p := range r.Placements {
 		writePlacement(page, p)
 	}
+	writeNeighbours(page, r.Neighbours)
 
 	summary := fmt.Sprintf("%s: %s, %s of advice", terminal.Count(r.Workloads, "workload"),
-		terminal.Count(errors, "error"), terminal.Count(len(r.Problems)-errors, "piece"))
+		terminal.Count(errors, "error"), terminal.Count(len(problems)-errors, "piece"))
 	if len(r.Waived) > 0 {
 		summary += fmt.Sprintf(", %d waived", len(r.Waived))
+	}
+	if len(r.Neighbours) > 0 {
+		summary += ", " + terminal.Count(len(r.Neighbours), "neighbour") + " worse off"
 	}
 	if len(r.NotJudged) > 0 {
 		summary += fmt.Sprintf(", %d not judged", len(r.NotJudged))
@@ -58,7 +64,47 @@ func Text(r *lint.Result, color bool) string {
 	for _, doubt := range r.Doubts {
 		page.Prose("  - ", doubt)
 	}
+	r.Since.Write(page)
+	var gaps []model.Gap
+	for _, n := range r.NotChecked {
+		gaps = append(gaps, n.Gap)
+	}
+	if len(gaps) > 0 {
+		page.Gap()
+		page.Prose("Not checked: ", gate.NotChecked(gaps))
+	}
 	return page.String()
+}
+
+// newProblems leaves out those that the baseline has.
+func newProblems(r *lint.Result) []lint.Problem {
+	return slices.DeleteFunc(slices.Clone(r.Problems), func(p lint.Problem) bool { return p.Known })
+}
+
+func writeNeighbours(page *terminal.Page, neighbours []lint.Neighbour) {
+	const few = 5
+	if len(neighbours) > 0 {
+		page.Headingf("Neighbours that would be worse off")
+	}
+	var rest []string
+	for i, n := range neighbours {
+		if i < few {
+			page.Prose("  - ", harm(n))
+		} else {
+			rest = append(rest, n.Namespace+"/"+n.Name)
+		}
+	}
+	if len(rest) > 0 {
+		page.Prose("  - ", "Also "+terminal.Some(rest)+". -o json lists them all.")
+	}
+}
+
+func harm(n lint.Neighbour) string {
+	condition := n.Condition
+	if n.Doubt {
+		condition = "perhaps " + condition
+	}
+	return fmt.Sprintf("%s in %s: %s. %s", workloads.Name(n.Type, n.Name), n.Namespace, condition, n.Message)
 }
 
 func heading(n lint.NotJudged) string {

@@ -2,8 +2,8 @@ package whatif
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
@@ -34,17 +34,6 @@ func (r *Report) gaps() []model.Gap {
 	return gaps
 }
 
-// notChecked names the gaps in one line, and then what mends them. It is empty if there is none.
 func (r *Report) notChecked() string {
-	var subjects, supplies []string
-	for _, gap := range r.gaps() {
-		subjects = append(subjects, gap.Subject)
-		if !slices.Contains(supplies, gap.Supply) {
-			supplies = append(supplies, gap.Supply)
-		}
-	}
-	if len(subjects) == 0 {
-		return ""
-	}
-	return strings.Join(subjects, "; ") + ". " + strings.Join(supplies, " ")
+	return gate.NotChecked(r.gaps())
 }
