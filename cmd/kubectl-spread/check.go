@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
@@ -31,7 +32,7 @@ still to be placed, or the answer rests on something that could not be read.`,
 		ValidArgsFunction: offer(source.workloads),
 	}
 	var criteria report.Criteria
-	out, flags := addOutput(cmd), cmd.Flags()
+	out, baseline, flags := addOutput(cmd), addBaseline(cmd), cmd.Flags()
 	flags.Var(&criteria.Tolerance, "tolerance", "How far above maxSkew is still clean: pods, or a percentage of the counted pods")
 	flags.BoolVar(&criteria.SkipMuted, "skip-muted", false, "Skip workloads and findings that "+catalog.MuteAnnotation+" silences")
 	failOn := flags.StringSlice("fail-on", nil, "Findings that fail the check too, or all; or a level, outage or risk")
@@ -66,7 +67,7 @@ still to be placed, or the answer rests on something that could not be read.`,
 		if broken, _ := v.troubles(); len(broken) > 0 {
 			return fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(broken, ", "))
 		}
-		criteria.EachMustCount = len(names) > 0
+		criteria.EachMustCount, criteria.Baseline, criteria.Filter = len(names) > 0, baseline.known, v.filter
 		check := report.NewCheck(selection, criteria)
 		if err := out.print(check, check.Text); err != nil {
 			return err
@@ -124,6 +125,9 @@ func findingNames() []string {
 
 func chosenFindings(names []string) ([]*catalog.Finding, error) {
 	for _, name := range names {
+		if slices.Contains(forecast.Conditions(), forecast.Condition(name)) {
+			return nil, fmt.Errorf("--fail-on: check judges the cluster as it is now; for %s, give whatif the same --fail-on", name)
+		}
 		if !slices.Contains(findingNames(), name) {
 			return nil, fmt.Errorf("--fail-on: there is no finding %q; choose from %s", name, strings.Join(findingNames(), ", "))
 		}

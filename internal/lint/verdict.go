@@ -114,9 +114,10 @@ func (z *zoneLoss) rivalOf(neighbour model.Workload) *workload {
 	}), 0)]
 }
 
-// fixes gives whatif's change for the first fault of a group, where that was seen to end the fault.
+// fixes gives whatif's change for the first fault of a group, where that was seen to end the fault, or else its remedy.
 func (z *zoneLoss) fixes(groups [][]*gate.Fault) map[*gate.Fault]string {
 	var outcomes []*forecast.Outcome
+	fixes := map[*gate.Fault]string{}
 	chosen, faultOf := map[*forecast.Outcome][]*forecast.Workload{}, map[*forecast.Workload]*gate.Fault{}
 	for _, group := range groups {
 		if f := group[0]; z.byName[f.Workload()] != nil {
@@ -125,9 +126,12 @@ func (z *zoneLoss) fixes(groups [][]*gate.Fault) map[*gate.Fault]string {
 				outcomes = append(outcomes, outcome)
 			}
 			chosen[outcome], faultOf[w] = append(chosen[outcome], w), f
+			// Pods that come back later do not mend an impact.
+			if f.Impact == "" && len(w.Obstacles) > 0 {
+				fixes[f] = w.Obstacles[0].Remedy
+			}
 		}
 	}
-	fixes := map[*gate.Fault]string{}
 	for _, outcome := range outcomes {
 		for w, remedy := range z.after.Remedies(outcome, chosen[outcome]) {
 			if f := faultOf[w]; remedy.Result != nil && remedy.Played.Meets(forecast.Condition(f.Condition)) == forecast.No {

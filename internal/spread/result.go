@@ -59,7 +59,6 @@ type Result struct {
 func (r *Result) Narrowed(chosen func(model.Workload) bool) *Result {
 	narrowed, unchosen := *r, func(w *Workload) bool { return !chosen(w.Workload) }
 	narrowed.Workloads = slices.DeleteFunc(slices.Clone(r.Workloads), unchosen)
-	narrowed.Podless = slices.DeleteFunc(slices.Clone(r.Podless), unchosen)
 	narrowed.Unjudged = slices.DeleteFunc(slices.Clone(r.Unjudged), func(w model.Workload) bool { return !chosen(w) })
 	return &narrowed
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
@@ -31,6 +32,9 @@ type Criteria struct {
 	// EachMustCount doubts a workload with nothing to check, as suits one that was asked for by name.
 	EachMustCount bool
 	SkipMuted     bool
+	// Baseline, if not nil, has the faults that fail nothing. Filter tells which of those are of chosen workloads.
+	Baseline *gate.Baseline
+	Filter   Filter
 
 	budgetsUnread bool
 }
@@ -59,6 +63,7 @@ type Check struct {
 	Doubts   []Problem `json:"doubts"`
 	// Notes name the workloads in outage or at risk that the criteria let pass.
 	Notes []Problem `json:"notes"`
+	gate.Report
 }
 
 // Problem is one failure or doubt. It names no workload if it concerns the whole check.
@@ -70,6 +75,8 @@ type Problem struct {
 	// Level is the workload's, and Cause that of the skew which the problem is about.
 	Level catalog.Level     `json:"level,omitempty"`
 	Cause catalog.SkewCause `json:"cause,omitempty"`
+
+	fault *gate.Fault
 }
 
 func problemf(w *spread.Workload, format string, args ...any) Problem {
@@ -96,6 +103,7 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 			c.Notes = append(c.Notes, levelProblem(w))
 		}
 	}
+	c.compare(s, criteria)
 	for _, problems := range [][]Problem{c.Failures, c.Doubts, c.Notes} {
 		slices.SortStableFunc(problems, func(a, b Problem) int { return a.Level.Rank() - b.Level.Rank() })
 	}
@@ -131,13 +139,13 @@ func levelProblem(w *spread.Workload) Problem {
 	}
 	problem := problemf(w, "its level is %s: %s", w.Level, strings.Join(reasons, ", "))
 	problem.Cause = row.Cause
-	return problem
+	return problem.as(atLevel, "", levelSeverity(w))
 }
 
 func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 	muted := w.Muted && criteria.SkipMuted
 	if len(w.Pods) == 0 && !muted && criteria.Level == "" {
-		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none"))
+		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none").as(atLevel, "", levelSeverity(w)))
 		return
 	}
 	if muted || len(w.Constraints)+len(criteria.Findings) == 0 && criteria.Level == "" {
@@ -153,7 +161,7 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 	}
 	for _, s := range w.Constraints {
 		if !s.Measured {
-			c.Doubts = append(c.Doubts, problemf(w, "its constraint on %s counts nothing", s.TopologyKey))
+			c.Doubts = append(c.Doubts, problemf(w, "its constraint on %s counts nothing", s.TopologyKey).as(countsNothing, s.TopologyKey, 0))
 		}
 	}
 	for _, s := range w.Drifted() {
@@ -163,7 +171,7 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 				failure.Message += fmt.Sprintf(" plus a tolerance of %d", tolerated)
 			}
 			failure.Message, failure.Cause = failure.Message+" ("+string(s.Cause)+")", s.Cause
-			c.Failures = append(c.Failures, failure)
+			c.Failures = append(c.Failures, failure.as(aboveMaxSkew, s.TopologyKey, s.Excess()))
 		}
 	}
 	measured := !slices.ContainsFunc(w.Constraints, func(s *spread.Standing) bool { return !s.Measured })
@@ -172,9 +180,9 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 			continue
 		}
 		if slices.Contains(criteria.Findings, finding) && (!criteria.SkipMuted || !w.Mutes(finding)) {
-			c.Failures = append(c.Failures, problemf(w, "%s: %s", finding.Name, finding.Summary))
+			c.Failures = append(c.Failures, problemf(w, "%s: %s", finding.Name, finding.Summary).as(finding.Name, "", 0))
 		} else if measured && finding.Uncounted {
-			c.Doubts = append(c.Doubts, problemf(w, "its skew leaves out some of its pods (%s)", finding.Name))
+			c.Doubts = append(c.Doubts, problemf(w, "its skew leaves out some of its pods (%s)", finding.Name).as(finding.Name, "", 0))
 		}
 	}
 	if w.InNoZone > 0 && criteria.readsZones() {
@@ -185,7 +193,7 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 		c.Doubts = append(c.Doubts, problemf(w, "its level rests on a minimum that cannot be read: %s", strings.Join(w.InvalidAnnotations, " ")))
 	}
 	if why := workloads.Unsettled(w); why != "" {
-		c.Doubts = append(c.Doubts, problemf(w, "%s", why))
+		c.Doubts = append(c.Doubts, problemf(w, "%s", why).as(unsettled, "", w.Unscheduled+w.OnMissingNodes+max(w.Unmade(), 0)))
 	}
 }
 
@@ -194,6 +202,9 @@ func (c Check) Text(style Style) string {
 	page := terminal.Page{Color: style.Color}
 	list := func(problems []Problem, word string, tone terminal.Tone) {
 		for _, p := range problems {
+			if p.fault != nil && p.fault.Worse {
+				p.Message += "; that is worse than in the baseline"
+			}
 			if p.Type == "" {
 				page.Linef(tone, "%s %s", word, p.Message)
 			} else {
@@ -220,5 +231,6 @@ func (c Check) Text(style Style) string {
 	case Unknown:
 		page.Linef(terminal.Bold, "Could not tell: %s.", scope)
 	}
+	c.Since.Write(&page)
 	return page.String()
 }
