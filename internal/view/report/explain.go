@@ -79,6 +79,17 @@ type Remedy struct {
 	Change string `json:"change,omitempty"`
 }
 
+// FixesOnce is Fixes as a person reads them: a remedy that mends several findings is given for the first.
+func (e Explanation) FixesOnce() []Fix {
+	fixes := slices.Clone(e.Fixes)
+	for i, fix := range e.Fixes {
+		if same := slices.IndexFunc(e.Fixes[:i], func(earlier Fix) bool { return earlier.Remedy == fix.Remedy }); same >= 0 {
+			fixes[i].Remedy = Remedy{Advice: "As for " + e.Fixes[same].Finding + "."}
+		}
+	}
+	return fixes
+}
+
 // Peers are pods of several workloads that stand in for each other.
 type Peers struct {
 	Kind        spread.PeerKind `json:"kind"`

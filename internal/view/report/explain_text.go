@@ -40,10 +40,7 @@ func (e Explanation) Text(style Style) string {
 			page.Prose("    ", pending.Advice)
 		}
 	}
-	for i, fix := range e.Fixes {
-		if same := slices.IndexFunc(e.Fixes[:i], func(earlier Fix) bool { return earlier.Remedy == fix.Remedy }); same >= 0 {
-			fix.Remedy = Remedy{Advice: "As for " + e.Fixes[same].Finding + "."}
-		}
+	for _, fix := range e.FixesOnce() {
 		page.Headingf("Finding %s", fix.Finding)
 		page.Prose("  ", fix.Meaning)
 		fix.write(page, "  Fix: ")

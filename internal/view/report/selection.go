@@ -33,7 +33,7 @@ type Filter struct {
 // Spans says whether the filter would choose a workload whatever its labels, and so even one that is gone.
 func (f Filter) Spans(w model.Workload) bool {
 	return f.Labels == nil && (f.Namespace == "" || f.Namespace == w.Namespace) &&
-		(len(f.Names) == 0 || slices.ContainsFunc(f.Names, func(name string) bool { return named(name, w) }))
+		(len(f.Names) == 0 || slices.ContainsFunc(f.Names, func(name string) bool { return Named(name, w) }))
 }
 
 // Selection is the chosen part of a cluster.
@@ -59,17 +59,19 @@ type Selection struct {
 
 var typeAliases = map[string]string{"deploy": "deployment", "sts": "statefulset", "rs": "replicaset", "ro": "rollout", "ds": "daemonset", "cj": "cronjob"}
 
-// named says whether NAME or TYPE/NAME means the workload. The type may be short, plural or carry its group.
-func named(argument string, w model.Workload) bool {
+// Named says whether NAME or TYPE/NAME means the workload.
+func Named(argument string, w model.Workload) bool {
 	kind, name, typed := strings.Cut(argument, "/")
 	if !typed {
 		return argument == w.Name
 	}
-	if name != w.Name {
-		return false
-	}
+	return name == w.Name && MeansType(kind, w.Type)
+}
+
+// MeansType takes a type as kubectl does: in any case, and short, plural or with its group.
+func MeansType(kind, workloadType string) bool {
 	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	own := strings.ToLower(w.Type)
+	own := strings.ToLower(workloadType)
 	return cmp.Or(typeAliases[kind], kind) == own || kind == own+"s"
 }
 
@@ -85,7 +87,7 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 		}
 		found := len(filter.Names) == 0
 		for _, name := range filter.Names {
-			if named(name, w) {
+			if Named(name, w) {
 				found, matched[name] = true, true
 			}
 		}

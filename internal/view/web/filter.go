@@ -2,11 +2,13 @@ package web
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 )
 
 const rowsPerPage = 50
@@ -14,42 +16,69 @@ const rowsPerPage = 50
 // filter is the list's query. All of it is in the address.
 type filter struct {
 	Namespace, Team, Name string
-	Level                 catalog.Level
+	// Levels are those to list, worst first. With none, all are.
+	Levels []catalog.Level
+	// UnknownLevels were asked for, and do not exist.
+	UnknownLevels []string
 }
 
 func readFilter(query url.Values) filter {
-	f := filter{Namespace: query.Get("namespace"), Team: query.Get("team"), Name: strings.TrimSpace(query.Get("name"))}
+	f := filter{Namespace: strings.TrimSpace(query.Get("namespace")), Team: query.Get("team"), Name: strings.TrimSpace(query.Get("name"))}
+	asked := strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(query["level"], ",")), ",", " "))
+	f.Levels = slices.DeleteFunc(catalog.Levels(), func(level catalog.Level) bool { return !slices.Contains(asked, string(level)) })
 	// A level that does not exist must not give an empty list, which would look healthy.
-	if level := catalog.Level(strings.ToLower(query.Get("level"))); slices.Contains(catalog.Levels(), level) {
-		f.Level = level
-	}
+	f.UnknownLevels = slices.DeleteFunc(asked, func(name string) bool { return catalog.Level(name).Rank() >= 0 })
 	return f
 }
 
 func (f filter) query() url.Values {
 	query := url.Values{}
-	fields := map[string]string{"namespace": f.Namespace, "team": f.Team, "name": f.Name, "level": string(f.Level)}
-	for name, value := range fields {
+	for name, value := range map[string]string{"namespace": f.Namespace, "team": f.Team, "name": f.Name} {
 		if value != "" {
 			query.Set(name, value)
 		}
 	}
+	for _, level := range f.Levels {
+		query.Add("level", string(level))
+	}
 	return query
 }
 
-// find applies all of the filter but its level. The closest matches come first, and otherwise the order is kept.
+// find applies all of the filter but its levels. The closest matches come first, and otherwise the order is kept.
 func (f filter) find(entries []*entry) []*entry {
 	var found [noMatch][]*entry
-	search := strings.ToLower(f.Name)
+	search, namespace := readSearch(f.Name)
+	// Until a whole namespace has been typed, it stands for all that hold the text.
+	whole := slices.ContainsFunc(entries, func(e *entry) bool { return e.Namespace == f.Namespace })
 	for _, e := range entries {
-		if f.Namespace != "" && e.Namespace != f.Namespace || f.Team != "" && e.Team != f.Team {
+		chosen := e.Namespace == f.Namespace || !whole && strings.Contains(e.Namespace, strings.ToLower(f.Namespace))
+		if !chosen || namespace != "" && e.Namespace != namespace || f.Team != "" && e.Team != f.Team {
 			continue
 		}
-		if how := matchOf(search, e); how != noMatch {
+		if how := min(matchOf(search, e), matchOf(withOwnType(search, e), e)); how != noMatch {
 			found[how] = append(found[how], e)
 		}
 	}
 	return slices.Concat(found[:]...)
+}
+
+var namespaceFlag = regexp.MustCompile(`(?:^|\s)(?:-n|--namespace)[\s=]+(\S+)`)
+
+// readSearch takes kubectl's -n out of a search.
+func readSearch(text string) (search, namespace string) {
+	text = strings.ToLower(text)
+	if flag := namespaceFlag.FindStringSubmatch(text); flag != nil {
+		text, namespace = strings.Replace(text, flag[0], "", 1), flag[1]
+	}
+	return strings.TrimSpace(text), namespace
+}
+
+// withOwnType spells out the type in "deploy/web" or "sts db", if it is the workload's.
+func withOwnType(search string, e *entry) string {
+	if i := strings.IndexAny(search, "/ "); i >= 0 && report.MeansType(search[:i], e.Type) {
+		return strings.ToLower(e.Type) + "/" + search[i+1:]
+	}
+	return search
 }
 
 type match int
@@ -93,7 +122,7 @@ type pager struct {
 func paginate[T any](all []T, asked string, query url.Values) ([]T, pager) {
 	link := func(page int) string {
 		query.Set("page", strconv.Itoa(page))
-		return "?" + query.Encode()
+		return "?" + query.Encode() + "#list"
 	}
 	pages := max((len(all)+rowsPerPage-1)/rowsPerPage, 1)
 	page, _ := strconv.Atoi(asked)

@@ -28,9 +28,12 @@ type listView struct {
 	Zones                       []zoneCard
 
 	Namespaces, Teams []string
-	Levels            []levelLink
-	Rows              []row
-	Pager             pager
+	// Found counts the workloads that pass all of the filter but its levels, and AllLevels is the address that lists them.
+	Found     int
+	AllLevels string
+	Levels    []levelChoice
+	Rows      []row
+	Pager     pager
 }
 
 type zoneCard struct {
@@ -42,12 +45,11 @@ type zoneCard struct {
 	Loss *zoneLoss
 }
 
-// levelLink counts the workloads at a level that pass the rest of the filter.
-type levelLink struct {
-	// Level is empty for all of them.
-	Level catalog.Level
-	Count int
-	Link  string
+// levelChoice counts the workloads at a level that pass the rest of the filter.
+type levelChoice struct {
+	Level  catalog.Level
+	Count  int
+	Chosen bool
 }
 
 func (s *Server) list(w http.ResponseWriter, r *http.Request) {
@@ -58,8 +60,11 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 		v.summarize(d.overview, s.losses(v.Forecast))
 		v.addRows(d, r.URL.Query().Get("page"))
 	}
-	// A menu keeps its choice while no workload has it, as during a restart.
-	v.Namespaces, v.Teams = including(v.Namespaces, v.Filter.Namespace), including(v.Teams, v.Filter.Team)
+	// The form keeps its choices while no workload has them, as during a restart.
+	v.Teams = including(v.Teams, v.Filter.Team)
+	if v.Starting {
+		v.addRows(&digest{}, "")
+	}
 	s.render(w, v.code(true), listPage, v)
 }
 
@@ -85,17 +90,17 @@ func (v *listView) summarize(overview report.Overview, losses zoneLosses) {
 
 func (v *listView) addRows(d *digest, page string) {
 	found := v.Filter.find(featuredFirst(d.entries, v.Origin.Featured))
-	counts := map[catalog.Level]int{"": len(found)}
+	counts, withoutLevels := map[catalog.Level]int{}, v.Filter
 	for _, e := range found {
 		counts[e.Level]++
 	}
-	for _, level := range append([]catalog.Level{""}, catalog.Levels()...) {
-		to := v.Filter
-		to.Level = level
-		v.Levels = append(v.Levels, levelLink{level, counts[level], "?" + to.query().Encode()})
+	for _, level := range catalog.Levels() {
+		v.Levels = append(v.Levels, levelChoice{level, counts[level], slices.Contains(v.Filter.Levels, level)})
 	}
-	if v.Filter.Level != "" {
-		found = slices.DeleteFunc(found, func(e *entry) bool { return e.Level != v.Filter.Level })
+	withoutLevels.Levels = nil
+	v.Found, v.AllLevels = len(found), "?"+withoutLevels.query().Encode()+"#list"
+	if len(v.Filter.Levels) > 0 {
+		found = slices.DeleteFunc(found, func(e *entry) bool { return !slices.Contains(v.Filter.Levels, e.Level) })
 	}
 	found, v.Pager = paginate(found, page, v.Filter.query())
 	evictions := tallyEvictions(v.Evictions)

@@ -151,14 +151,19 @@ func TestSearchTakesWhatAlertsWriteAndPutsExactMatchesFirst(t *testing.T) {
 	c.Deployment("webhook", ct.At{"a": 20}, ct.Spread())
 	status := statusOf(c)
 	for search, want := range map[string][]string{
-		"":                      {"webhook", "web-old", "web"},
-		"WEB":                   {"web", "webhook", "web-old"},
-		"shop/web":              {"web", "webhook", "web-old"},
-		"shop/web (deployment)": {"web"},
-		"shop/deployment/web":   {"web", "webhook", "web-old"},
-		"deployment/web-old":    {"web-old"},
-		"shop":                  {"web-old", "web", "webhook"},
-		"deploy":                nil,
+		"":                            {"webhook", "web-old", "web"},
+		"WEB":                         {"web", "webhook", "web-old"},
+		"shop/web":                    {"web", "webhook", "web-old"},
+		"shop/web (deployment)":       {"web"},
+		"shop/deployment/web":         {"web", "webhook", "web-old"},
+		"deployment/web-old":          {"web-old"},
+		"shop":                        {"web-old", "web", "webhook"},
+		"deploy":                      nil,
+		"deploy/web":                  {"web", "webhook", "web-old"},
+		"deployments.apps web-o":      {"web-old"},
+		"sts/web":                     nil,
+		"web -n workshop":             {"webhook"},
+		"--namespace=shop deploy/web": {"web", "web-old"},
 	} {
 		if rows := rowsOf(pageOf(t, status, "?name="+url.QueryEscape(search))); !slices.Equal(rows, want) {
 			t.Errorf("%q finds %v, want %v", search, rows, want)
@@ -178,10 +183,12 @@ func TestFilterByTeamAndLevel(t *testing.T) {
 		rows   []string
 		counts string
 	}{
-		"?team=front":            {[]string{"down", "piled"}, "All 2 Outage 1 Risk 1 Advice 0 None 0"},
-		"?team=front&level=risk": {[]string{"piled"}, "All 2 Outage 1 Risk 1 Advice 0 None 0"},
-		"?team=pay":              {[]string{"cart"}, "All 1 Outage 0 Risk 1"},
-		"?level=typo":            {[]string{"down", "cart", "piled"}, "All 3 Outage 1 Risk 2"},
+		"?team=front":                   {[]string{"down", "piled"}, "All 2 Outage 1 Risk 1 Advice 0 None 0"},
+		"?team=front&level=risk":        {[]string{"piled"}, "All 2 Outage 1 Risk 1 Advice 0 None 0"},
+		"?team=front&level=outage,risk": {[]string{"down", "piled"}, "All 2 Outage 1 Risk 1"},
+		"?level=outage&level=advice":    {[]string{"down"}, "All 3 Outage 1 Risk 2"},
+		"?team=pay":                     {[]string{"cart"}, "All 1 Outage 0 Risk 1"},
+		"?level=typo":                   {[]string{"down", "cart", "piled"}, "There is no level typo"},
 	} {
 		page := pageOf(t, status, query)
 		if rows := rowsOf(page); !slices.Equal(rows, want.rows) {
@@ -234,8 +241,9 @@ func TestTheLastReadyMemberOfAQuorumSaysSo(t *testing.T) {
 }
 
 func TestMenusKeepTheirChoiceWhileTheExporterStarts(t *testing.T) {
-	_, page := get(New(Options{}), "/?namespace=shop&team=pay")
-	if !strings.Contains(page, `<option value="shop" selected>`) || !strings.Contains(page, `<option value="pay" selected>`) {
+	_, page := get(New(Options{}), "/?namespace=shop&team=pay&level=risk")
+	if !strings.Contains(page, `list="namespaces" value="shop"`) || !strings.Contains(page, `value="risk" checked`) ||
+		!strings.Contains(page, `<option value="pay" selected>`) {
 		t.Error(page)
 	}
 }
@@ -295,7 +303,7 @@ func TestARowIsNotGreenIfOneZoneBreaksItsMinimum(t *testing.T) {
 		c.Budget("web", "1", 6)
 		c.Annotate("Deployment", "web", catalog.MinReadyAnnotation, minimum)
 		page := pageOf(t, statusOf(c), "")
-		if strings.Contains(page, `<tbody class="none"`) != survives || strings.Contains(page, "break its declared minimum") == survives {
+		if strings.Contains(page, `<tbody class="none"`) != survives || strings.Contains(page, "The loss of <bdi>a</bdi> would break") == survives {
 			t.Errorf("with a minimum of %s: %s", minimum, page)
 		}
 	}

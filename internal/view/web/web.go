@@ -71,6 +71,7 @@ func (s *Server) Handler() http.Handler {
 	// Jobs and bare pods are summed by namespace, and have no name.
 	mux.HandleFunc("GET /workloads/{namespace}/{type}/{name...}", s.workload)
 	mux.HandleFunc("GET /zones/{zone}", s.zone)
+	mux.HandleFunc("GET /", s.notFound)
 	mux.HandleFunc("GET /runbooks", s.runbooks)
 	mux.HandleFunc("GET /status.css", bundle("styles"))
 	mux.HandleFunc("GET /status.js", bundle("scripts"))

@@ -127,7 +127,7 @@ func TestOnlyAReplayHasControlsAndOnlyForItsOwnPage(t *testing.T) {
 		post(s, "pause", "same-origin"), post(s, "2", "same-origin"), post(s, "6", "same-origin"), post(s, "stop", "same-origin"),
 		post(s, "play", "cross-site"), post(readyServer(Options{}), "pause", "same-origin"),
 	}
-	if !slices.Equal(got, []int{303, 303, 400, 400, 403, 404}) ||
+	if !slices.Equal(got, []int{303, 303, 400, 400, 403, 405}) ||
 		!slices.Equal(player.calls, []string{"paused true", "show 2", "show 6"}) {
 		t.Errorf("the answers are %v, and the calls %q", got, player.calls)
 	}

@@ -73,10 +73,17 @@ func (s *Server) workload(w http.ResponseWriter, r *http.Request) {
 }
 
 func (v *workloadView) find(d *digest) {
+	meant := func(w model.Workload) bool {
+		return w.Namespace == v.Asked.Namespace && w.Name == v.Asked.Name && report.MeansType(v.Asked.Type, w.Type)
+	}
 	e := d.byName[v.Asked]
 	if e == nil {
-		v.Unjudged = slices.Contains(v.Result.Unjudged, v.Asked)
-		return
+		i := slices.IndexFunc(d.entries, func(e *entry) bool { return meant(e.id()) })
+		if i < 0 {
+			v.Unjudged = slices.ContainsFunc(v.Result.Unjudged, meant)
+			return
+		}
+		e, v.Asked = d.entries[i], d.entries[i].id()
 	}
 	v.Row = new(newRow(e, d, &v.Status, tallyEvictions(v.Evictions)))
 	if e.explain != nil {

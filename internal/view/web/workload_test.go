@@ -139,7 +139,7 @@ func TestZonePageNamesTheRoomThatIsMissing(t *testing.T) {
 	c := fleet(0)
 	c.Deployment("web", ct.At{"a": 1, "b": 1, "c": 1}, ct.Asks("6", "1Gi"))
 	page := pageOf(t, statusOf(c), "zones/a")
-	says(t, page, "1 workload degraded, 1 not recovered", "Pool unnamed lacks 6 CPU and 1 GiB for 1 pod")
+	says(t, page, "1 workload degraded; of those, 1 not recovered", "Pool unnamed lacks 6 CPU and 1 GiB for 1 pod")
 }
 
 func TestOldFiguresKeepTheirDateOnEveryPage(t *testing.T) {

@@ -19,8 +19,9 @@ type zoneLosses map[string]*zoneLoss
 
 // zoneLoss is one zone's forecast, summed up.
 type zoneLoss struct {
-	Tallies   []tally
-	Shortages []string
+	// Tallies count each workload once, and OfThose some of them again.
+	Tallies, OfThose []tally
+	Shortages        []string
 	// fates are those of the workloads that it harms or may harm, worst first.
 	fates []fate
 }
@@ -80,25 +81,28 @@ func newZoneLoss(zone *outlook.ZoneLoss) *zoneLoss {
 		loss.fates = append(loss.fates, fate{w, zone.Zone})
 	}
 	for _, impact := range catalog.Impacts() {
-		if impact != catalog.ImpactNone {
-			loss.tally(impactWords[impact], impactTone(impact), func(f fate) bool { return f.Impact == impact })
+		word := impactWords[impact]
+		if impact == catalog.ImpactNone {
+			word = "perhaps affected"
 		}
+		loss.Tallies = loss.tally(loss.Tallies, word, impactTone(impact), func(f fate) bool { return f.Impact == impact })
 	}
-	loss.tally("not recovered", "warn", func(f fate) bool { return f.Meets(forecast.NotRecovered) == forecast.Yes })
-	loss.tally("not certain", "warn", func(f fate) bool { return f.Certainty != catalog.Certain })
+	loss.OfThose = loss.tally(nil, "not recovered", "warn", func(f fate) bool { return f.Meets(forecast.NotRecovered) == forecast.Yes })
+	loss.OfThose = loss.tally(loss.OfThose, "not certain", "warn", func(f fate) bool { return f.Certainty != catalog.Certain })
 	return loss
 }
 
-func (l *zoneLoss) tally(word, tone string, holds func(fate) bool) {
+func (l *zoneLoss) tally(list []tally, word, tone string, holds func(fate) bool) []tally {
 	t := tally{Word: word, Tone: tone}
 	for _, f := range l.fates {
 		if holds(f) {
 			t.Count++
 		}
 	}
-	if t.Count > 0 {
-		l.Tallies = append(l.Tallies, t)
+	if t.Count == 0 {
+		return list
 	}
+	return append(list, t)
 }
 
 func impactTone(impact catalog.Impact) string {

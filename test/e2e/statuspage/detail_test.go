@@ -37,10 +37,10 @@ func TestFromTheListToTheNextStepBehindAPrefix(t *testing.T) {
 	c.Annotate("StatefulSet", "ledger", catalog.MinReadyAnnotation, "majority")
 	b := open(t, behindPrefix(t, serve(t, c)))
 
-	b.follow("#levels .risk")
+	b.run(`$("#level-risk").click()`)
 	b.await(".name", "web", "ledger")
 	b.choose("#team", "front")
-	b.await("#levels a", "All 2", "Outage 0", "Risk 1", "Advice 0", "None 1")
+	b.await("#levels > *", "All 2", "Outage 0", "Risk 1", "Advice 0", "None 1")
 	b.await(".name", "web")
 	b.holds(`location.search === "?team=front&level=risk"`)
 	b.inEveryLook("list")

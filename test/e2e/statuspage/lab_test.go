@@ -22,7 +22,7 @@ func TestALivePageThroughBrokenWatchesAndARestart(t *testing.T) {
 	b := open(t, exporter.URL)
 	keepsItsChoice := func() {
 		t.Helper()
-		b.await("#namespace :checked", "shop")
+		b.holds(`$("#namespace").value === "shop"`)
 		b.holds(`new URLSearchParams(location.search).get("namespace") === "shop"`)
 	}
 

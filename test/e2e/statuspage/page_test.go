@@ -33,7 +33,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	sorted := slices.Sorted(slices.Values(hostile))
 	b.await(".name", sorted...)
 	b.await(".zone h2 bdi", sorted...)
-	b.await("#namespace option", append([]string{"All namespaces"}, sorted...)...)
+	lab.Must(t, lab.Equal("namespaces", evaluate[[]string](b, `[...document.querySelectorAll("#namespaces option")].map(e => e.value)`), sorted))
 	b.inEveryLook("hostile")
 
 	for _, text := range hostile {
@@ -76,9 +76,12 @@ func TestFilterAmong5000Workloads(t *testing.T) {
 	if focused := evaluate[string](b, "document.activeElement.name"); focused != "name" {
 		t.Errorf("a refresh moved the focus to %q", focused)
 	}
+	b.do(chromedp.SendKeys(chromedp.CSS("#namespace"), "m-5"))
+	b.await(".name", "app-2999")
+	b.holds(`$("#namespace").list.options.length === 100`)
 	b.choose("#namespace", "team-59")
 	b.await(".name", "app-2999")
 	b.do(chromedp.Reload())
 	b.await(".name", "app-2999")
-	b.await("option:checked", "team-59")
+	b.holds(`$("#namespace").value === "team-59"`)
 }

@@ -5,6 +5,7 @@
 document.addEventListener("click", async ({ target }) => {
   if (!(target instanceof HTMLElement) || !target.matches(".copy button")) return;
   const text = /** @type {Element} */ (target.previousElementSibling);
+  for (const button of document.querySelectorAll(".copy button")) button.textContent = "Copy";
   getSelection()?.selectAllChildren(text);
   try {
     await navigator.clipboard.writeText(text.textContent ?? "");

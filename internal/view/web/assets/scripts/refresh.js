@@ -61,8 +61,10 @@ function scheduleNext() {
 function filter(form) {
   const address = new URL(location.href);
   address.search = "";
-  for (const [name, value] of new FormData(form)) {
-    if (value) address.searchParams.set(name, String(value));
+  const fields = new FormData(form);
+  for (const name of fields.keys()) {
+    const value = fields.getAll(name).join(",");
+    if (value) address.searchParams.set(name, value);
   }
   history.replaceState(null, "", address);
   schedule(150);
@@ -82,6 +84,14 @@ async function controlReplay(form, to) {
 document.addEventListener("input", ({ target }) => {
   const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
   if (isField && target.form) filter(target.form);
+});
+// The link has the filter as the server last saw it, and the form has what was chosen since.
+document.addEventListener("click", (event) => {
+  const form = event.target instanceof Element && event.target.closest("#all-levels")?.closest("form");
+  if (!form || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  for (const box of form.querySelectorAll("input")) box.checked = false;
+  filter(form);
 });
 document.addEventListener("submit", (event) => {
   event.preventDefault();
