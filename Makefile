@@ -17,7 +17,7 @@ RENDER = "$$($(TOOL) helm)" template spread-exporter $(CHART) --namespace spread
 RENDER_SERVICEMONITOR = $(RENDER) --set serviceMonitor.enabled=true --show-only templates/servicemonitor.yaml
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test race e2e lab bench record example lint generate verify dist image
+.PHONY: help build demo test race e2e upgrades lab bench record example lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -44,6 +44,9 @@ e2e: build ## Run the tests against a real control plane, Prometheus, Helm and a
 		prometheus promtool alertmanager amtool helm victoria-metrics vmalert vmalert-tool >/dev/null
 	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/spread-exporter ./cmd/kubectl-spread
 	go -C test test -vet=off -count=1 -p $(SIDE_BY_SIDE) -timeout 40m ./oracle/... ./e2e/...
+
+upgrades: ## Hold whatif --upgrade against 40 seeded upgrades on a real control plane; SEED=100 starts elsewhere
+	go -C test test -vet=off -count=1 -v -timeout 20m ./e2e/forecast -run Upgrade -upgrades 40 -seed $(or $(SEED),0)
 
 lab: ## Leave a cluster running on loopback until Ctrl-C
 	go -C test run ./cmd/lab

@@ -29,6 +29,7 @@ type whatifFlags struct {
 	conditions  []forecast.Condition
 	options     forecast.Options
 	baseline    *baselineFlag
+	upgrade     upgradeFlags
 	// recorded says that the output may be saved as a baseline.
 	recorded bool
 }
@@ -36,7 +37,7 @@ type whatifFlags struct {
 func newWhatif(source *source) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "whatif [WORKLOAD...]",
-		Short: "Forecast what the loss of a zone, or a drain, would do",
+		Short: "Forecast what the loss of a zone, a drain or an upgrade would do",
 		Long: `Plays the loss of each zone in turn on a model of the scheduler and controllers: what goes down at
 once, what comes back and when, what never does and why, and the room that each pool lacks. Choosing
 workloads narrows the report; all pods still compete for room. Nothing is done to the cluster.
@@ -45,6 +46,7 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 		Example: `  kubectl spread whatif -A
   kubectl spread whatif -A --lose zone-a --mode deleted
   kubectl spread whatif -A --drain karpenter.sh/nodepool=spot
+  kubectl spread whatif -A --upgrade karpenter.sh/nodepool=default --surge 2
   kubectl spread whatif -n shop --fail-on down,below_minimum,not_recovered,drain_blocked`,
 		ValidArgsFunction: offer(source.workloads),
 	}
@@ -57,6 +59,7 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 		"Conditions that fail the check: "+strings.Join(asStrings(forecast.Conditions()), ", "))
 	flags.StringVar(&f.options.PoolLabel, "pool-label", "",
 		"The node label that names a pool; by default the providers' usual ones")
+	f.upgrade.add(cmd)
 	complete(cmd, "mode", func() []string { return asStrings(catalog.Modes()) })
 	complete(cmd, "fail-on", func() []string { return asStrings(forecast.Conditions()) })
 
@@ -120,7 +123,7 @@ func (f *whatifFlags) check(cmd *cobra.Command, mode string, failOn []string) er
 		}
 		f.conditions = append(f.conditions, forecast.Condition(name))
 	}
-	return nil
+	return f.upgrade.check(cmd)
 }
 
 // run reads every namespace, since all pods compete for room. If that is forbidden it reads the chosen one.
@@ -164,11 +167,15 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	evaluator := fix.NewEvaluator(snapshot, v.analysis, forecaster)
 	var played []*whatif.Scenario
 	for i := range scenarios {
-		scenarios[i].Mode = f.mode
+		scenarios[i].Mode = cmp.Or(scenarios[i].Mode, f.mode)
 		outcome := evaluator.Today(scenarios[i])
 		workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool { return !chosen[w.Workload] })
 		played = append(played, whatif.NewScenario(outcome, workloads, evaluator.Remedies(outcome, workloads)))
 		played[i].Lacks(f.gaps(snapshot, selection.Result, scenarios[i]))
+		tryUsualStrategy(evaluator, scenarios[i], played[i].Upgrade)
+	}
+	if len(f.drain) > 0 && f.mode == catalog.ModeDrained {
+		played[0].WholePool = forecaster.WholePool(scenarios[0])
 	}
 	answer := whatif.New(played, selection.Result)
 	g := &forecast.Gate{Conditions: f.conditions, Scenarios: scenarios, Play: evaluator.Today, Chosen: selection.Result}
@@ -177,12 +184,12 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 }
 
 func (f *whatifFlags) gaps(snapshot *model.Snapshot, chosen *spread.Result, scenario forecast.Scenario) []model.Gap {
-	gaps, byNodes := forecast.NotChecked(snapshot, chosen, f.options), len(f.drain) > 0
+	gaps, byNodes := forecast.NotChecked(snapshot, chosen, f.options), f.byNodes()
 	if byNodes {
 		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == forecast.CodeZones })
 	}
 	// It is usual to cordon nodes, and then to ask about their drain.
-	if gap, out := forecast.OutAlready(snapshot, chosen.ZoneLabel, scenario); out && (!byNodes || f.mode != catalog.ModeDrained) {
+	if gap, out := forecast.OutAlready(snapshot, chosen.ZoneLabel, scenario); out && (!byNodes || scenario.Mode != catalog.ModeDrained && scenario.Mode != catalog.ModeUpgraded) {
 		gaps = append(gaps, gap)
 	}
 	return gaps

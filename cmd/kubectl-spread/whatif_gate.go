@@ -20,7 +20,7 @@ func (f *whatifFlags) judge(answer *whatif.Report, g *forecast.Gate, covers func
 	}
 	answer.Since = f.baseline.known.Compare(faults, func(fault *gate.Fault) bool { return g.Asks(fault) && covers(fault.Workload()) })
 	answer.Judge(g, faults)
-	if answer.Check.Passed() && len(f.drain) == 0 {
+	if answer.Check.Passed() && !f.byNodes() {
 		answer.Check.Doubts = append(answer.Check.Doubts, g.Zoneless(g.Chosen.Zoneless, f.baseline.known)...)
 	}
 }

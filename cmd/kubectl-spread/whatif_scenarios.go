@@ -19,8 +19,11 @@ func (f *whatifFlags) scenarios(nodes []*model.Node, zones []string, zoneLabel s
 	if f.options.PoolLabel != "" && !slices.ContainsFunc(nodes, carries) {
 		return nil, fmt.Errorf("--pool-label: no node has the label %q", f.options.PoolLabel)
 	}
+	if f.upgrade.asked() {
+		return f.upgrade.scenarios(nodes, f.options)
+	}
 	if len(f.drain) > 0 {
-		return nodeScenario(nodes, f.drain)
+		return nodeScenario("--drain", nodes, f.drain)
 	}
 	// An empty label names no zone.
 	if zones = tidy(zones); len(zones) == 0 {
@@ -36,7 +39,7 @@ func (f *whatifFlags) scenarios(nodes []*model.Node, zones []string, zoneLabel s
 	case 1:
 		zones = lost
 	default:
-		return nodeScenario(nodes, []string{fmt.Sprintf("%s in (%s)", zoneLabel, strings.Join(lost, ","))})
+		return nodeScenario("--lose", nodes, []string{fmt.Sprintf("%s in (%s)", zoneLabel, strings.Join(lost, ","))})
 	}
 	var scenarios []forecast.Scenario
 	for _, zone := range zones {
@@ -45,13 +48,18 @@ func (f *whatifFlags) scenarios(nodes []*model.Node, zones []string, zoneLabel s
 	return scenarios, nil
 }
 
+// byNodes says that nodes were chosen, and not zones.
+func (f *whatifFlags) byNodes() bool {
+	return len(f.drain) > 0 || f.upgrade.asked()
+}
+
 // nodeScenario takes away the nodes of all the choices together.
-func nodeScenario(nodes []*model.Node, choices []string) ([]forecast.Scenario, error) {
+func nodeScenario(flag string, nodes []*model.Node, choices []string) ([]forecast.Scenario, error) {
 	scenario := forecast.Scenario{Selector: strings.Join(choices, " and ")}
 	for _, choice := range choices {
 		names, err := chooseNodes(nodes, choice)
 		if err != nil {
-			return nil, fmt.Errorf("--drain: %w", err)
+			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
 		scenario.Nodes = append(scenario.Nodes, names...)
 	}

@@ -13,9 +13,11 @@ const (
 	ModeDeleted Mode = "deleted"
 	// ModeDrained is planned work: the nodes are cordoned, and their pods evicted as budgets allow.
 	ModeDrained Mode = "drained"
+	// ModeUpgraded drains the nodes a few at a time, and replaces each.
+	ModeUpgraded Mode = "upgraded"
 )
 
-// Modes lists every mode, the default first.
+// Modes lists every way to lose nodes, the default first. An upgrade loses none.
 func Modes() []Mode {
 	return []Mode{ModeUnreachable, ModeDeleted, ModeDrained}
 }
@@ -117,6 +119,8 @@ const (
 	RemedyUnhealthyPods         = "Make the pods ready, or let the budget give up those that are not."
 	RemedySharedDisk            = "Give each pod a volume of its own, or use storage that several nodes can mount."
 	RemedyEarlierPod            = "Make the earlier pod ready, and the rest follow."
+	RemedyVolumeInUpgrade       = "Keep a node in the volume's zone. A volume that only the old node can mount goes with it: move the data first."
+	RemedyNodeRulesInUpgrade    = "Select nodes by a label that new ones get too, and keep a node with it in each zone that the pods name."
 	RemedyOneZone               = "Add nodes in another zone."
 )
 

@@ -89,6 +89,9 @@ func (e EditBudget) apply(d *draft) {
 // Sentence says what to do.
 func (e EditBudget) Sentence() string {
 	fields := e.text()
+	if e.MaxUnavailable != nil && e.Budget.MinAvailable != nil {
+		fields += ", in place of minAvailable,"
+	}
 	if e.Selector != nil {
 		fields += " and a selector for " + metav1.FormatLabelSelector(e.Selector)
 	}

@@ -35,7 +35,7 @@ type proposal struct {
 func (e *Evaluator) Remedies(outcome *forecast.Outcome, chosen []*forecast.Workload) map[*forecast.Workload]*Remedy {
 	remedies, untried, autoscalers := map[*forecast.Workload]*Remedy{}, map[*forecast.Workload][]proposal{}, model.NewAutoscalers(e.snapshot)
 	for _, w := range chosen {
-		if untried[w] = e.propose(w, autoscalers); len(untried[w]) > 0 {
+		if untried[w] = e.propose(w, autoscalers, outcome.Mode); len(untried[w]) > 0 {
 			remedies[w] = &Remedy{Played: w, Withheld: map[catalog.Obstacle]Objection{}}
 		}
 	}
@@ -93,16 +93,20 @@ func hinderedAtWorst(w *forecast.Workload) int {
 
 // beats asks for a gain in the worst order too, so that the luck of a race is not taken for a fix.
 func beats(w, other *forecast.Workload) bool {
-	return w.Certainty != catalog.Unknown && hindered(w) < hindered(other) && hinderedAtWorst(w) < hinderedAtWorst(other)
+	return w.Certainty != catalog.Unknown && hindered(w) < max(hindered(other), 1) && hinderedAtWorst(w) < hinderedAtWorst(other)
 }
 
 // propose lists the edits that bear on the workload's obstacles, the mildest first.
-func (e *Evaluator) propose(w *forecast.Workload, autoscalers model.Autoscalers) (proposals []proposal) {
+func (e *Evaluator) propose(w *forecast.Workload, autoscalers model.Autoscalers, mode catalog.Mode) (proposals []proposal) {
 	if w.Subject == nil || w.Certainty == catalog.Unknown {
 		return nil
 	}
 	for _, obstacle := range w.Obstacles {
-		for _, edit := range e.editsFor(w, obstacle, autoscalers.Of(w.Workload)) {
+		edits := e.editsFor(w, obstacle, autoscalers.Of(w.Workload))
+		if mode == catalog.ModeUpgraded {
+			edits = append(edits, givingWay(w.Subject, obstacle)...)
+		}
+		for _, edit := range edits {
 			proposals = append(proposals, proposal{edit, obstacle.Code})
 		}
 	}

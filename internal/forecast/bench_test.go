@@ -15,6 +15,7 @@ import (
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -40,15 +41,7 @@ func BenchmarkEveryZone(b *testing.B) {
 	for _, shape := range shapes {
 		for _, pods := range []int{15_000, 150_000} {
 			b.Run(fmt.Sprint(shape.name, "/", pods), func(b *testing.B) {
-				var converter model.Converter
-				store := model.NewStore()
-				for part := range ct.BusyFleet(pods, shape.changes...) {
-					for _, object := range part.Objects {
-						store.Replace(nil, converter.Convert(object))
-					}
-				}
-				snapshot := store.Snapshot()
-				runtime.GC()
+				snapshot := loadedFleet(pods, shape.changes...)
 				start, roomless := cpuTime(b), 0
 				for b.Loop() {
 					f := forecast.New(snapshot, spread.Analyze(snapshot, spread.Options{}), forecast.Options{})
@@ -66,5 +59,39 @@ func BenchmarkEveryZone(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func loadedFleet(pods int, changes ...func(*corev1.Pod)) *model.Snapshot {
+	var converter model.Converter
+	store := model.NewStore()
+	for part := range ct.BusyFleet(pods, changes...) {
+		for _, object := range part.Objects {
+			store.Replace(nil, converter.Convert(object))
+		}
+	}
+	defer runtime.GC()
+	return store.Snapshot()
+}
+
+// BenchmarkUpgrade times the analysis and the upgrade of a pool that has a fifth of the nodes, from a loaded snapshot.
+func BenchmarkUpgrade(b *testing.B) {
+	for _, nodes := range []int{500, 5000} {
+		b.Run(fmt.Sprint(nodes/5, " of ", nodes, " nodes"), func(b *testing.B) {
+			snapshot := loadedFleet(30 * nodes)
+			scenario := forecast.Scenario{Mode: catalog.ModeUpgraded, Strategy: sim.UpgradeStrategy{Surge: 1}}
+			for _, node := range snapshot.Nodes {
+				if node.Labels["pool"] == "batch" {
+					scenario.Nodes = append(scenario.Nodes, node.Name)
+				}
+			}
+			start := cpuTime(b)
+			for b.Loop() {
+				if outcome := forecaster(snapshot, forecast.Options{}).Play(scenario); !outcome.Upgrade.Finishes() || outcome.LostNodes != nodes/5 {
+					b.Fatalf("the upgrade of %d nodes ends as %+v", outcome.LostNodes, outcome.Upgrade)
+				}
+			}
+			b.ReportMetric((cpuTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
+		})
 	}
 }

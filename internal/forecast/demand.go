@@ -78,7 +78,7 @@ func (d *demand) poolFor(r *sim.Replica) *pool {
 		allowed := d.cluster.State.Allowed(r.Pod)
 		if home == nil || !allowed.Meets(home.nodes) {
 			for node := range allowed.All() {
-				return d.pools.of[node]
+				return d.pools.byName[d.pools.nameOf(d.cluster.State.Nodes.List[node])]
 			}
 		}
 		return home

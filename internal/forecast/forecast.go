@@ -49,6 +49,8 @@ type Scenario struct {
 	Selector string
 	// Mode is ModeUnreachable if empty.
 	Mode catalog.Mode
+	// Strategy is for ModeUpgraded, which needs a view of every namespace.
+	Strategy sim.UpgradeStrategy
 }
 
 // Subject names what it takes away.
@@ -140,6 +142,10 @@ type loss struct {
 func (f *Forecaster) Play(scenario Scenario) (outcome *Outcome) {
 	scenario.Mode = cmp.Or(scenario.Mode, catalog.ModeUnreachable)
 	f.cluster.Apart(func() {
+		if scenario.Mode == catalog.ModeUpgraded {
+			outcome = f.upgrade(scenario)
+			return
+		}
 		l := &loss{Forecaster: f, Scenario: scenario, outage: f.cluster.Lose(f.lostNodes(scenario), scenario.Mode)}
 		l.headless = scenario.Mode != catalog.ModeDrained && losesControlPlane(f.cluster.State.Nodes, l.outage.Lost, l.outage.Silent)
 		outcome = l.outcome()

@@ -25,7 +25,7 @@ type Gate struct {
 
 // mode is the one in which a condition is judged. An outage asks no budget, so it would pass every one.
 func (g *Gate) mode(condition Condition) catalog.Mode {
-	if condition == DrainBlocked {
+	if condition == DrainBlocked && g.Scenarios[0].Mode != catalog.ModeUpgraded {
 		return catalog.ModeDrained
 	}
 	return g.Scenarios[0].Mode

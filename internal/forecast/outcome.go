@@ -22,8 +22,10 @@ type Outcome struct {
 	Workloads []*Workload
 	// Judged counts the former.
 	Judged int
-	// Pools has every pool, sorted by name. It is nil when only the impact was asked for.
+	// Pools has every pool, sorted by name. It is nil for an upgrade, and when only the impact was asked for.
 	Pools []Pool
+	// Upgrade is set in ModeUpgraded.
+	Upgrade *Upgrade
 }
 
 // Find returns what the scenario does to a judged workload, or nil if it has no such one.
@@ -58,6 +60,9 @@ type Workload struct {
 	// at the earliest, and the last by BackBy. Both are 0 for a drain, which waits on no timer.
 	Returned         int
 	BackFrom, BackBy time.Duration
+	// In an upgrade, ReadyAtOnce is the fewest of any moment. Its pods move Moves times in the mean order, and one
+	// of them at most MostMoves times. SevereOrders counts those in which the workload stops working.
+	Moves, MostMoves, SevereOrders int
 
 	Certainty catalog.Certainty
 	// Reason says why it is not certain.

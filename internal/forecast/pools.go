@@ -17,6 +17,9 @@ import (
 type pools struct {
 	// sorted is by name, and of has an entry for each node.
 	sorted, of []*pool
+	byName     map[string]*pool
+	// keys are the labels that may name a pool.
+	keys []string
 }
 
 type pool struct {
@@ -37,13 +40,10 @@ func newPools(state *placement.State, label string) *pools {
 	if label != "" {
 		keys = []string{label}
 	}
-	all, byName := &pools{}, map[string]*pool{}
+	byName := map[string]*pool{}
+	all := &pools{byName: byName, keys: keys}
 	for i, node := range state.Nodes.List {
-		name := ""
-		for _, key := range keys {
-			name = cmp.Or(name, node.Labels[key])
-		}
-		name = cmp.Or(name, catalog.UnnamedPool)
+		name := all.nameOf(node)
 		p := placement.Remember(byName, name, func() *pool { return &pool{name: name, nodes: state.Nodes.None()} })
 		p.nodes.Add(i)
 		all.of = append(all.of, p)
@@ -53,6 +53,14 @@ func newPools(state *placement.State, label string) *pools {
 		all.sorted = append(all.sorted, byName[name])
 	}
 	return all
+}
+
+// nameOf serves for a node that a run has added too.
+func (all *pools) nameOf(node *model.Node) (name string) {
+	for _, key := range all.keys {
+		name = cmp.Or(name, node.Labels[key])
+	}
+	return cmp.Or(name, catalog.UnnamedPool)
 }
 
 // measure goes by CPU, since like machines differ a little in the memory that they report.

@@ -9,6 +9,8 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
+const reasonWorstMoment = "Its worst moment depends on the order of eviction and scheduling."
+
 // result is what two plays must agree on for a workload to be certain.
 type result struct {
 	workload    *sim.Workload
@@ -104,7 +106,7 @@ func (l *loss) verdict(played *sim.Workload, endings []*ending, usual *ending) *
 	case heldVaries:
 		w.Reason = "How many of its pods a budget holds depends on the order of eviction and scheduling."
 	case w.Impact.Severe() && w.Impact != first.impact:
-		w.Reason = "Its worst moment depends on the order of eviction and scheduling."
+		w.Reason = reasonWorstMoment
 	}
 	if w.Reason != "" {
 		w.Certainty = catalog.Contested
@@ -120,7 +122,7 @@ func (l *loss) doubted(played *sim.Workload, w *Workload, reason string) *Worklo
 	if reason != "" {
 		w.Certainty, w.Reason = catalog.Unknown, reason
 		// How low a drain goes depends on the replacements.
-		w.ImpactUnknown = w.ImpactUnknown || l.Mode == catalog.ModeDrained
+		w.ImpactUnknown = w.ImpactUnknown || l.Mode == catalog.ModeDrained || l.Mode == catalog.ModeUpgraded
 	}
 	return w
 }

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
-	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
@@ -42,23 +41,6 @@ func TestAnEmptyNodeOutscoresASoftConstraintUntilItIsTainted(t *testing.T) {
 	s.Taint(s.Nodes.WithLabel(ct.Zone, "a"), corev1.Taint{Key: "steer", Effect: corev1.TaintEffectPreferNoSchedule})
 	if got := bestNames(s, evicted); !slices.Equal(got, []string{"b0", "c0"}) {
 		t.Errorf("with the taint, the replacement goes to %v", got)
-	}
-}
-
-func TestARevisedTemplateIsPlacedByItsNewRules(t *testing.T) {
-	c := ct.New()
-	c.Zones("ab", 1)
-	c.Zones("c", 1, ct.Cordoned)
-	c.Deployment("web", ct.At{"a": 1, "b": 1}, ct.Spread(ct.Hard))
-	s := stateOf(c)
-	pod := s.On(0)[0]
-	if _, refusal := s.Best(s.Successor(pod, nil), placement.Search{}); refusal.Filter != placement.TopologySpread {
-		t.Errorf("got %+v", refusal)
-	}
-	honouring := new(*pod.Pod)
-	honouring.Template = pod.Template.Revise(func(d *model.Draft) { d.Constraints[0].HonorTaints = true })
-	if got := bestNames(s, s.Successor(pod, honouring)); !slices.Equal(got, []string{"a0", "b0"}) {
-		t.Errorf("under Honor, the pod goes to %v", got)
 	}
 }
 

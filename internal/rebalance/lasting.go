@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix"
@@ -54,6 +55,11 @@ func (p *Planner) OfferLastingFixes(candidates []*Workload) {
 	for _, w := range candidates {
 		switch {
 		case !p.canHarden(w):
+		case hardOverRevisions(w.Subject) != "":
+			// The two can deadlock in an order that is too rare to be played, and the fix is to last through every rollout.
+			w.Warnings = append(w.Warnings, Reasonf(fix.RolloutMayStall, "No lasting fix is offered. Its hard constraint on %s counts old pods too, "+
+				"as %s is not in its matchLabelKeys. With a second hard one the rollout may stall.",
+				hardOverRevisions(w.Subject), w.Subject.Pods[0].RevisionLabel()))
 		case partial && fix.OnKarpenter(p.Nodes, w.Subject.Pods):
 			// There the fix rests on spare room, which pods that were not read may have taken.
 			unknown = append(unknown, w)
@@ -65,6 +71,17 @@ func (p *Planner) OfferLastingFixes(candidates []*Workload) {
 	if len(unknown) > 0 {
 		p.harden(unknown, forecast.New(p.Snapshot, p.whole, forecast.Options{ImpactOnly: true}))
 	}
+}
+
+// hardOverRevisions gives the key of a hard constraint that could refuse a new pod on account of old ones.
+func hardOverRevisions(w *spread.Workload) string {
+	onRevision := func(r labels.Requirement) bool { return r.Key() == w.Pods[0].RevisionLabel() }
+	for _, s := range w.Constraints {
+		if s.Hard && s.Measured && s.Pods+len(w.Pods) > s.MaxSkew && !slices.ContainsFunc(s.Selector.Requirements, onRevision) {
+			return s.TopologyKey
+		}
+	}
+	return ""
 }
 
 func (p *Planner) harden(candidates []*Workload, today *forecast.Forecaster) {

@@ -75,11 +75,16 @@ func (p *Page) Headingf(format string, args ...any) {
 
 // Prose wraps text, with lead before its first line and as many spaces before the rest.
 func (p *Page) Prose(lead, text string) {
+	p.Paragraph(Plain, lead, text)
+}
+
+// Paragraph is Prose in a tone.
+func (p *Page) Paragraph(tone Tone, lead, text string) {
 	line, empty := Safe(lead), true
 	indent := strings.Repeat(" ", width(line))
 	for word := range strings.FieldsSeq(Safe(text)) {
 		if !empty && width(line)+1+width(word) > proseWidth {
-			p.text.WriteString(line + "\n")
+			p.text.WriteString(p.paint(tone, line) + "\n")
 			line, empty = indent, true
 		}
 		if !empty {
@@ -87,7 +92,7 @@ func (p *Page) Prose(lead, text string) {
 		}
 		line, empty = line+word, false
 	}
-	p.text.WriteString(line + "\n")
+	p.text.WriteString(p.paint(tone, line) + "\n")
 }
 
 // Block adds lines that must not be wrapped, such as a manifest.

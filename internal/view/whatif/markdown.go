@@ -56,7 +56,11 @@ func (d *document) table(rows [][]string) {
 // Markdown is a dated report that stands by itself. It lists every workload that is harmed.
 func (r *Report) Markdown(origin Origin) string {
 	var d document
-	d.linef("# What the loss of nodes would do\n")
+	subject := "the loss of nodes"
+	if r.Scenarios[0].Upgrade != nil {
+		subject = "an upgrade"
+	}
+	d.linef("# What %s would do\n", subject)
 	d.linef("- **Made:** %s, by kubectl spread %s", origin.Time.UTC().Format("2006-01-02 15:04 MST"), origin.Version)
 	d.linef("- **From:** %s", origin.Source)
 	d.linef("- **Workloads:** %s", origin.Chosen)
@@ -71,20 +75,31 @@ func (r *Report) Markdown(origin Origin) string {
 	if len(r.Outages) > 0 {
 		d.linef("\n**In outage before any loss:** %s. %s", strings.Join(r.outageLabels(), ", "), outagesHideHarm)
 	}
-	d.linef("\nThe table counts workloads by their worst moment, with the worst scenario first.")
-	d.table(r.summary())
-	for _, s := range r.Scenarios {
-		d.scenario(s)
+	if first := r.Scenarios[0]; first.Upgrade != nil {
+		d.upgrade(first)
+	} else {
+		d.losses(r)
 	}
-	d.WriteString("\n" + method)
 	if line := r.notChecked(); line != "" {
 		d.linef("\n**Not checked:** %s", line)
 	}
 	return d.String()
 }
 
+func (d *document) losses(r *Report) {
+	d.linef("\nThe table counts workloads by their worst moment, with the worst scenario first.")
+	d.table(r.summary())
+	for _, s := range r.Scenarios {
+		d.scenario(s)
+	}
+	d.WriteString("\n" + method)
+}
+
 func (d *document) scenario(s *Scenario) {
 	d.linef("\n## %s", s.title())
+	if s.WholePool != "" {
+		d.linef("\n%s", s.upgradeHint())
+	}
 	harmed := s.where((*Workload).harmed)
 	d.linef("\nThis touches %s of %s.", fmt.Sprint(len(harmed)), terminal.Count(len(s.Workloads), "workload"))
 	lost, held := s.obstacles()

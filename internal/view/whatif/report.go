@@ -36,6 +36,9 @@ type Scenario struct {
 	// Workloads come worst first.
 	Workloads  []*Workload  `json:"workloads"`
 	NotChecked []NotChecked `json:"notChecked"`
+	Upgrade    *Upgrade     `json:"upgrade,omitempty"`
+	// WholePool is one that a drain takes every node of.
+	WholePool string `json:"-"`
 
 	gaps       []model.Gap
 	impactOnly bool
@@ -71,6 +74,9 @@ type Workload struct {
 	ReplacedFromSeconds int  `json:"replacedFromSeconds,omitempty"`
 	ReplacedBySeconds   int  `json:"replacedBySeconds,omitempty"`
 	Fix                 *Fix `json:"fix,omitempty"`
+	// In an upgrade its pods move Moves times in the mean order, and one of them at most MostMoves times.
+	Moves     int `json:"moves,omitempty"`
+	MostMoves int `json:"mostMovesOfAPod,omitempty"`
 
 	forecast *forecast.Workload
 }
@@ -92,6 +98,7 @@ type Fix struct {
 	Change     string            `json:"change"`
 	ReadyAfter int               `json:"readyAfter"`
 	Held       int               `json:"held"`
+	Impact     catalog.Impact    `json:"impact"`
 	Certainty  catalog.Certainty `json:"certainty"`
 	// Warning says that the rollout of the change would itself stop the workload.
 	Warning string `json:"warning,omitempty"`
@@ -102,7 +109,7 @@ func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload, remedie
 	s := &Scenario{
 		Zone: outcome.Zone, Selector: outcome.Selector, Mode: outcome.Mode, Nodes: outcome.LostNodes, Pods: outcome.LostPods,
 		Pools: []Pool{}, Workloads: []*Workload{}, NotChecked: []NotChecked{}, impactOnly: outcome.Plays == 0,
-		narrowed: len(chosen) < len(outcome.Workloads),
+		narrowed: len(chosen) < len(outcome.Workloads), Upgrade: newUpgrade(outcome),
 	}
 	for _, p := range outcome.Pools {
 		s.Pools = append(s.Pools, Pool{
@@ -125,9 +132,10 @@ func newWorkload(from *forecast.Workload, remedy *fix.Remedy) *Workload {
 		Ready: from.Ready, ReadyAtOnce: from.ReadyAtOnce, ReadyAfter: from.ReadyAfter, ReadyAtWorst: from.ReadyAtWorst,
 		Impact: from.Impact, Obstacles: []Obstacle{}, Certainty: from.Certainty, Reason: from.Reason,
 		ReplacedFromSeconds: int(from.BackFrom.Seconds()), ReplacedBySeconds: int(from.BackBy.Seconds()), forecast: from,
+		Moves: from.Moves, MostMoves: from.MostMoves,
 	}
 	if remedy != nil && remedy.Result != nil {
-		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, remedy.Played.Held, remedy.Played.Certainty, remedy.Outage()}
+		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, remedy.Played.Held, remedy.Played.Impact, remedy.Played.Certainty, remedy.Outage()}
 	}
 	for _, met := range from.Obstacles {
 		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy}

@@ -33,6 +33,13 @@ func (r *Report) Text(color, wide bool) string {
 	}
 	for i, s := range r.Scenarios {
 		page.Headingf("%s", s.title())
+		if s.Upgrade != nil {
+			page.upgrade(s)
+			continue
+		}
+		if s.WholePool != "" {
+			page.Paragraph(terminal.Warn, "  ", s.upgradeHint())
+		}
 		page.impacts(s)
 		if i == 0 || wide {
 			page.recovery(s)

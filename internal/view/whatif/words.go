@@ -25,6 +25,9 @@ var modeTitles = map[catalog.Mode]string{
 }
 
 func (s *Scenario) title() string {
+	if s.Upgrade != nil {
+		return fmt.Sprintf("If %s is upgraded (%s, %s; %s)", s.subject(), terminal.Count(s.Nodes, "node"), terminal.Count(s.Pods, "pod"), s.Upgrade.pace())
+	}
 	return fmt.Sprintf(modeTitles[s.Mode]+" (%s, %s)", s.subject(), terminal.Count(s.Nodes, "node"), terminal.Count(s.Pods, "pod"))
 }
 
