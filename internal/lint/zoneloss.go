@@ -77,13 +77,30 @@ func (z *zoneLoss) harmToNeighbours(conditions []forecast.Condition) []*gate.Fau
 	if len(faults) == 0 {
 		return nil
 	}
-	today := gate.NewBaseline("", z.newTrial(z.Cluster).gate(nil, isNeighbour).Faults(conditions))
-	faults = today.Compare(faults, func(*gate.Fault) bool { return true }).New
+	today := z.newTrial(z.Cluster)
+	before := today.gate(nil, isNeighbour).Faults(conditions)
+	faults = gate.NewBaseline("", before).Compare(faults, func(*gate.Fault) bool { return true }).New
+
+	// Where pods race for room already, any rollout changes who loses. That is harm only if more nodes are lacking.
+	raced := map[string]bool{}
+	for _, f := range before {
+		raced[f.Zone] = raced[f.Zone] || f.Contested
+	}
+	faults = slices.DeleteFunc(faults, func(f *gate.Fault) bool {
+		return f.Contested && f.Impact == "" && raced[f.Zone] && z.after.missingNodes(f.Zone) <= today.missingNodes(f.Zone)
+	})
 	for _, f := range faults {
 		// It works today, so this outage is no doubt but the harm itself.
 		f.Doubt = f.Doubt && f.Condition != gate.Outage
 	}
 	return faults
+}
+
+func (t *trial) missingNodes(zone string) (nodes int) {
+	for _, pool := range t.Today(forecast.Scenario{Zone: zone}).Pools {
+		nodes += pool.MissingNodes
+	}
+	return nodes
 }
 
 func (z *zoneLoss) nameNeighbours(faults []*gate.Fault) {

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -152,11 +153,15 @@ func byTemplate(pods []*model.Pod) [][]*model.Pod {
 	return slices.SortedFunc(maps.Values(groups), func(a, b []*model.Pod) int { return comparePods(a[0], b[0]) })
 }
 
+// comparePods goes by the name last. That is random, and a forecast must not change with it.
 func comparePods(a, b *model.Pod) int {
-	if order := strings.Compare(a.Name, b.Name); order != 0 {
-		return order
+	if x, y := a.Template, b.Template; x != y {
+		return cmp.Or(strings.Compare(x.Controller.Name, y.Controller.Name), strings.Compare(x.Namespace, y.Namespace), bytes.Compare(x.Digest[:], y.Digest[:]))
 	}
-	return cmp.Compare(a.Namespace(), b.Namespace())
+	if a.Node != b.Node {
+		return strings.Compare(a.Node, b.Node)
+	}
+	return strings.Compare(a.Name, b.Name)
 }
 
 // readNodeConditions keeps pods off nodes that are cordoned or not ready even before the taints that say so are written.
