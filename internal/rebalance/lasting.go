@@ -10,6 +10,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 )
@@ -92,18 +93,31 @@ func (p *Planner) harden(candidates []*Workload, today *forecast.Forecaster) {
 			MatchLabelKeys: []string{w.Subject.Pods[0].RevisionLabel()},
 		}}}
 	}
-	for i, result := range fix.NewEvaluator(p.Snapshot, p.Analysis, today).Evaluate(changes) {
+	evaluator := fix.NewEvaluator(p.Snapshot, p.Analysis, today)
+	for i, result := range evaluator.Evaluate(changes) {
 		w := candidates[i]
 		if objection := objectionTo(result); objection.Code != "" {
 			w.Warnings = append(w.Warnings, Reasonf(objection.Code, "No lasting fix is offered. %s", objection.Sentence))
 		} else if layout, mended := p.rolledOut(w, result.After); mended {
-			w.LastingFix = price(result)
-			w.LastingFix.To = layout
-			w.LastingFix.Change = "whenUnsatisfiable: DoNotSchedule\nnodeTaintsPolicy: Honor\nmatchLabelKeys:\n- " + w.Subject.Pods[0].RevisionLabel() + "\n"
-			if detail := workloads.Detail(w.Subject); detail != nil && detail.Held {
-				w.Warnings = append(w.Warnings, Reasonf("paused", "It is paused, so the lasting fix rolls out only once it is resumed."))
-			}
+			w.offer(result, layout, evaluator.NextRollout(result))
 		}
+	}
+}
+
+// offer withholds a fix after which the workload could never be updated.
+func (w *Workload) offer(result *fix.Result, layout string, next *sim.Rollout) {
+	switch {
+	case next.MustStall():
+		w.Warnings = append(w.Warnings, Reasonf(fix.RolloutMayStall, "No lasting fix is offered. It would roll out, but the next rollout would stall. %s", next.Sentence))
+		return
+	case next.MayStall():
+		w.Warnings = append(w.Warnings, Reasonf("later_rollouts", "After the lasting fix, later rollouts may stall. %s", next.Sentence))
+	}
+	w.LastingFix = price(result)
+	w.LastingFix.To = layout
+	w.LastingFix.Change = "whenUnsatisfiable: DoNotSchedule\nnodeTaintsPolicy: Honor\nmatchLabelKeys:\n- " + w.Subject.Pods[0].RevisionLabel() + "\n"
+	if detail := workloads.Detail(w.Subject); detail != nil && detail.Held {
+		w.Warnings = append(w.Warnings, Reasonf("paused", "It is paused, so the lasting fix rolls out only once it is resumed."))
 	}
 }
 

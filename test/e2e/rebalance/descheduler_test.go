@@ -55,7 +55,7 @@ func randomSite(seed int) site {
 	return s
 }
 
-// Run with -v, it prints the table in docs/rebalancing.md.
+// Run with -v, it prints the figures in docs/rebalancing.md.
 func TestTheDeschedulerConvergesWhereverPlanSaysRebalance(t *testing.T) {
 	cluster := lab.Start(t, lab.Options{})
 	var sites []site
