@@ -53,6 +53,7 @@ var programs = map[string]program{
 	"vmalert-tool":            victoriaMetrics("vmalert-tool"),
 	"etcd":                    {module: "etcd", pkg: "go.etcd.io/etcd/server/v3"},
 	"kwok":                    {module: "kwok", pkg: "sigs.k8s.io/kwok/cmd/kwok"},
+	"karpenter":               {module: "karpenter", pkg: "."},
 	"descheduler":             {module: "descheduler", pkg: "sigs.k8s.io/descheduler/cmd/descheduler"},
 	"alertmanager":            {module: "alertmanager", pkg: "github.com/prometheus/alertmanager/cmd/alertmanager"},
 	"amtool":                  {module: "alertmanager", pkg: "github.com/prometheus/alertmanager/cmd/amtool"},
@@ -104,6 +105,13 @@ func Path(ctx context.Context, name string) (string, error) {
 	pins, err := os.ReadFile(filepath.Join(ModuleDir(name), "go.mod"))
 	if err != nil {
 		return "", err
+	}
+	if p.pkg == "." {
+		source, err := os.ReadFile(filepath.Join(ModuleDir(name), "main.go"))
+		if err != nil {
+			return "", err
+		}
+		pins = append(pins, source...)
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
