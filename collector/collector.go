@@ -11,6 +11,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/eviction"
 	"github.com/spread-exporter/spread-exporter/internal/forecast/outlook"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 	"github.com/spread-exporter/spread-exporter/internal/spread/zonememory"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	ForecastInterval time.Duration
 	// PoolLabel is the node label that names a pool. By default the providers' usual ones are tried.
 	PoolLabel string
+	// PoolMax declares the pools that cluster-autoscaler keeps.
+	PoolMax placement.PoolMax
 	// Partial says that the source lacks some namespaces' pods, so that the forecast cannot know the room.
 	Partial bool
 	// Now is the clock; time.Now by default.

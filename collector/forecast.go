@@ -25,7 +25,7 @@ func (c *Collector) Forecast() {
 	if len(model.Stale(state.Watches)) > 0 {
 		return
 	}
-	options := forecast.Options{PoolLabel: c.options.PoolLabel, ImpactOnly: c.options.Partial}
+	options := forecast.Options{PoolLabel: c.options.PoolLabel, PoolMax: c.options.PoolMax, ImpactOnly: c.options.Partial}
 	forecaster := forecast.New(state.Snapshot, state.Result, options)
 	// Most of what that made stays in use, so collecting sooner would have gained nothing.
 	relax := garbage.Tighten()

@@ -19,7 +19,8 @@ share of ready pods that the loss of one zone would take, PDB headroom, alerts a
 
 It only reads the cluster, and takes kubectl's connection flags. To save a cluster for -f:
 
-  ` + dump.Command + ` > cluster.yaml`,
+  ` + dump.Command + ` > cluster.yaml
+  ` + dump.NodePoolsCommand + ` > nodepools.yaml   # only with Karpenter`,
 		Example: `  kubectl spread -A --level risk
   kubectl spread -n shop -l tier=front -o wide
   kubectl spread -f cluster.yaml`,

@@ -30,6 +30,7 @@ type whatifFlags struct {
 	options     forecast.Options
 	baseline    *baselineFlag
 	upgrade     upgradeFlags
+	scaleUp     bool
 	// recorded says that the output may be saved as a baseline.
 	recorded bool
 }
@@ -57,8 +58,8 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 	mode := flags.String("mode", "", "How the nodes go: unreachable (the default), deleted, or drained (the default with --drain)")
 	failOn := flags.StringSlice("fail-on", nil,
 		"Conditions that fail the check: "+strings.Join(asStrings(forecast.Conditions()), ", "))
-	flags.StringVar(&f.options.PoolLabel, "pool-label", "",
-		"The node label that names a pool; by default the providers' usual ones")
+	addPoolFlags(cmd, &f.options)
+	flags.BoolVar(&f.scaleUp, "scale-up", false, "Have --fail-on count on the nodes that the known autoscalers would add")
 	f.upgrade.add(cmd)
 	complete(cmd, "mode", func() []string { return asStrings(catalog.Modes()) })
 	complete(cmd, "fail-on", func() []string { return asStrings(forecast.Conditions()) })
@@ -178,7 +179,7 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 		played[0].WholePool = forecaster.WholePool(scenarios[0])
 	}
 	answer := whatif.New(played, selection.Result)
-	g := &forecast.Gate{Conditions: f.conditions, Scenarios: scenarios, Play: evaluator.Today, Chosen: selection.Result}
+	g := &forecast.Gate{Conditions: f.conditions, Scenarios: scenarios, Play: evaluator.Today, Chosen: selection.Result, ScaleUp: f.scaleUp}
 	f.judge(answer, g, func(w model.Workload) bool { return chosen[w] || v.filter.Spans(w) })
 	return answer, nil
 }

@@ -15,9 +15,8 @@ import (
 
 // scenarios refuses a choice that takes no node away, whose forecast would be all good news.
 func (f *whatifFlags) scenarios(nodes []*model.Node, zones []string, zoneLabel string) ([]forecast.Scenario, error) {
-	carries := func(node *model.Node) bool { return labels.Set(node.Labels).Has(f.options.PoolLabel) }
-	if f.options.PoolLabel != "" && !slices.ContainsFunc(nodes, carries) {
-		return nil, fmt.Errorf("--pool-label: no node has the label %q", f.options.PoolLabel)
+	if err := checkPools(nodes, f.options); err != nil {
+		return nil, err
 	}
 	if f.upgrade.asked() {
 		return f.upgrade.scenarios(nodes, f.options)

@@ -67,6 +67,26 @@ const (
 	Unknown Certainty = "unknown"
 )
 
+// ScaleUp is whether a pool can add the nodes that a scenario needs: a value of the verdict label.
+type ScaleUp string
+
+// The verdicts on a pool.
+const (
+	ScaleUpBlocked  ScaleUp = "blocked"
+	ScaleUpUnknown  ScaleUp = "unknown"
+	ScaleUpPossible ScaleUp = "possible"
+)
+
+// ScaleUps lists every verdict, the worst first.
+func ScaleUps() []ScaleUp {
+	return []ScaleUp{ScaleUpBlocked, ScaleUpUnknown, ScaleUpPossible}
+}
+
+// Compare puts the worse verdict first.
+func (s ScaleUp) Compare(other ScaleUp) int {
+	return slices.Index(ScaleUps(), s) - slices.Index(ScaleUps(), other)
+}
+
 // Obstacle is why pods do not come back or, in a drain, cannot leave: a value of the obstacle label.
 type Obstacle string
 

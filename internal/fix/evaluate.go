@@ -67,6 +67,7 @@ const (
 	RolloutMayStall     = "rollout_may_stall"
 	HarmsNeighbours     = "harms_neighbours"
 	KarpenterAddsNoNode = "karpenter_adds_no_node"
+	WorseAfterScaleUp   = "worse_after_scale_up"
 )
 
 // Loss is what a scenario does to the workload. Before is nil for one that has no pod today.
@@ -175,7 +176,10 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 		return
 	}
 	analysis := spread.Analyze(after, e.options)
-	forecaster := forecast.New(after, analysis, e.today.Options())
+	options := e.today.Options()
+	// That a NodePool was not read is no reason to advise what its Karpenter would not serve.
+	options.AssumeNodePools = len(after.NodePools) == 0
+	forecaster := forecast.New(after, analysis, options)
 	for _, r := range batch {
 		r.After, r.Losses, r.Together = forecaster.Cluster().Workload(r.Workload).Subject, nil, len(batch) > 1
 	}
@@ -185,9 +189,12 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 			r.Losses = append(r.Losses, Loss{played.Scenario, before.Find(r.Workload), played.Find(r.Workload)})
 		}
 		objectToHarm(batch, before, played, forecaster.Cluster().State.Nodes)
+		if before.Autoscaled() {
+			objectToHarm(batch, before.AfterScaleUp(), played.AfterScaleUp(), forecaster.Cluster().State.Nodes)
+		}
 	}
 	for _, r := range batch {
-		r.Objection = cmp.Or(karpenterObjection(r, e.today.Cluster().Zones, len(e.today.Zones())), r.Objection)
+		r.Objection = cmp.Or(autoscalerObjection(r, e.today.Cluster().Zones), r.Objection)
 	}
 	if kept := passed(batch); len(kept) < len(batch) {
 		e.play(kept, scenarios, orders)

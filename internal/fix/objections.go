@@ -80,37 +80,3 @@ func objectToHarm(batch []*Result, before, after *forecast.Outcome, nodes *place
 		}
 	}
 }
-
-// karpenterObjection is to a change that sets a hard zone constraint, or mends one and keeps it hard. While a zone is
-// dead Karpenter asks for a node only there, so the workload must recover on the nodes that it has.
-func karpenterObjection(r *Result, zones *placement.Zones, zoneCount int) Objection {
-	patch, _ := r.Patch.(PodSpecPatch)
-	keepsHard := slices.ContainsFunc(patch.Constraints, func(c ConstraintPatch) bool {
-		// Naming the revision's label changes nothing in a zone's loss.
-		onlyLabelKeys := c.MatchLabelKeys != nil && c == ConstraintPatch{TopologyKey: c.TopologyKey, WhenUnsatisfiable: c.WhenUnsatisfiable, MaxSkew: c.MaxSkew, MatchLabelKeys: c.MatchLabelKeys}
-		return c.WhenUnsatisfiable == corev1.DoNotSchedule && zones.NamedBy(c.TopologyKey) && !onlyLabelKeys
-	})
-	if !keepsHard || r.After == nil || !OnKarpenter(zones.Nodes(), r.After.Pods) {
-		return Objection{}
-	}
-	for _, loss := range r.Losses[:zoneCount] {
-		switch w := loss.After; {
-		case w.Certainty == catalog.Unknown:
-			return Objection{KarpenterAddsNoNode,
-				fmt.Sprintf("%s Whether it would recover from losing %s without one cannot be told.", catalog.KarpenterAddsNoNode, loss.Zone)}
-		case w.ReadyAtWorst < w.Ready:
-			return Objection{KarpenterAddsNoNode,
-				fmt.Sprintf("%s Losing %s could leave %d of %d ready until it returns.", catalog.KarpenterAddsNoNode, loss.Zone, w.ReadyAtWorst, w.Ready)}
-		}
-	}
-	return Objection{}
-}
-
-// OnKarpenter says whether pods run on Karpenter's nodes, or may.
-func OnKarpenter(nodes *placement.Nodes, pods []*model.Pod) bool {
-	karpenters := nodes.WithKey(catalog.KarpenterPoolLabel).Or(nodes.WithKey(catalog.KarpenterProvisionerLabel))
-	return !karpenters.Empty() && slices.ContainsFunc(pods, func(pod *model.Pod) bool {
-		node, known := nodes.Number(pod.Node)
-		return known && karpenters.Has(node) || nodes.Eligibility(pod.Template.Rules).Suited.Meets(karpenters)
-	})
-}

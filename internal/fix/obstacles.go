@@ -23,6 +23,8 @@ type Remedy struct {
 	Played   *forecast.Workload
 	// Withheld gives, for an obstacle, why a milder change that helped is not offered.
 	Withheld map[catalog.Obstacle]Objection
+	// autoscaled says that an autoscaler is known today.
+	autoscaled bool
 }
 
 type proposal struct {
@@ -36,7 +38,7 @@ func (e *Evaluator) Remedies(outcome *forecast.Outcome, chosen []*forecast.Workl
 	remedies, untried, autoscalers := map[*forecast.Workload]*Remedy{}, map[*forecast.Workload][]proposal{}, model.NewAutoscalers(e.snapshot)
 	for _, w := range chosen {
 		if untried[w] = e.propose(w, autoscalers, outcome.Mode); len(untried[w]) > 0 {
-			remedies[w] = &Remedy{Played: w, Withheld: map[catalog.Obstacle]Objection{}}
+			remedies[w] = &Remedy{Played: w, autoscaled: w.ScaledUp != nil, Withheld: map[catalog.Obstacle]Objection{}}
 		}
 	}
 	for {
@@ -74,7 +76,7 @@ func (r *Result) in(scenario forecast.Scenario) *forecast.Workload {
 
 func (best *Remedy) consider(result *Result, obstacle catalog.Obstacle, scenario forecast.Scenario) {
 	played := result.in(scenario)
-	switch helps := played != nil && beats(played, best.Played); {
+	switch helps := played != nil && (beats(played, best.Played) || best.beatenAfterScaleUp(played)); {
 	case result.Passed() && helps:
 		best.Result, best.Obstacle, best.Played = result, obstacle, played
 	case !result.Passed() && (helps || played == nil || result.Objection.Code == KarpenterAddsNoNode):
@@ -121,7 +123,7 @@ func (e *Evaluator) editsFor(w *forecast.Workload, met forecast.Obstacle, autosc
 		return []Edit{AddNode{met.LacksNode, e.today.PoolOf(met.LacksNode), met.LacksNode.Labels[zones.Key]}}
 	case filter == placement.TopologySpread:
 		return Loosenings(template, key)
-	case met.RoomElsewhere:
+	case met.RoomElsewhere, filter == placement.Room && asksForLostZone(w):
 		for _, key := range template.Scheduling.Rules.HardKeys {
 			edits = append(edits, Soften(template, key))
 		}

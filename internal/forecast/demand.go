@@ -42,6 +42,8 @@ func (d *demand) add(r *sim.Replica, met sim.Obstacle) {
 	lacksRoom := met.Code == catalog.ObstacleNoRoom || met.Refusal.Filter == placement.VolumeLimit
 	lacksNode := met.Refusal.Filter == placement.NodeRules || met.Refusal.Filter == placement.VolumeReach
 	switch {
+	case d.scaledUp:
+		// What a pool lacks is counted before any node is added.
 	case foreign(r) || met.Cause == sim.SeveralBudgets:
 	case met.Code == catalog.ObstacleBudget, lacksRoom && !r.Displaced():
 		d.followers = append(d.followers, follower{r, met.Budget})

@@ -20,6 +20,9 @@ import (
 type Options struct {
 	// PoolLabel is the node label that names a pool. By default the providers' usual ones are tried.
 	PoolLabel string
+	// PoolMax and AssumeNodePools are as in placement.PoolOptions.
+	PoolMax         placement.PoolMax
+	AssumeNodePools bool
 	// ImpactOnly is for a snapshot that lacks some pods, as a shard's does. Nothing is scheduled:
 	// the outcome has the impact at once, no obstacles and no pools, and every workload is unknown.
 	ImpactOnly bool
@@ -65,6 +68,8 @@ type Forecaster struct {
 	judged    int
 	zoneNames []string
 	pools     *pools
+	// autoscaled are the pools that an autoscaler is known to keep.
+	autoscaled *placement.Pools
 	// readyZones have a node that is ready, so more could be added there.
 	readyZones []string
 }
@@ -74,8 +79,9 @@ type Forecaster struct {
 func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Forecaster {
 	c := sim.New(snapshot, analysis)
 	all := c.State.Nodes.All
+	autoscaled := c.Pools(placement.PoolOptions{PoolLabel: options.PoolLabel, PoolMax: options.PoolMax, AssumeNodePools: options.AssumeNodePools})
 	return &Forecaster{
-		options: options, cluster: c, judged: len(analysis.Workloads), pools: newPools(c.State, options.PoolLabel),
+		options: options, cluster: c, judged: len(analysis.Workloads), pools: newPools(c.State, autoscaled.PoolOf), autoscaled: autoscaled,
 		zoneNames:  slices.Sorted(slices.Values(c.Zones.Names(c.Zones.Domains(all)))),
 		readyZones: c.Zones.Names(c.Zones.Domains(all.Without(c.NotReady))),
 	}
@@ -136,6 +142,8 @@ type loss struct {
 	raceJudged bool
 	// headless says that the loss takes the majority of the control plane's nodes.
 	headless bool
+	// scaledUp says that the run has gone on to add nodes.
+	scaledUp bool
 }
 
 // Play forecasts a scenario. It leaves the Forecaster as it was.
@@ -160,15 +168,17 @@ func (l *loss) outcome() *Outcome {
 		return outcome
 	}
 	outcome.Plays = min(max(podsToPlay/max(l.outage.Moves, 1), fewestPlays), mostPlays)
-	endings := make([]*ending, outcome.Plays)
+	endings, scaleUps := make([]*ending, outcome.Plays), l.newScaleUps()
 	for order := range endings {
 		run := l.outage.Play(order)
 		endings[order] = l.end(run)
+		scaleUps.play(run, endings[order])
 		run.Revert()
 	}
 	usual := l.mostUsual(endings)
 	outcome.Workloads = l.verdicts(endings, usual)
 	outcome.Pools = l.pools.lacking(usual.wants)
+	scaleUps.finish(outcome)
 	return outcome
 }
 

@@ -21,6 +21,8 @@ type Gate struct {
 	Play func(Scenario) *Outcome
 	// Chosen has only the workloads to judge.
 	Chosen *spread.Result
+	// ScaleUp judges how they end once the autoscalers have acted.
+	ScaleUp bool
 }
 
 // mode is the one in which a condition is judged. An outage asks no budget, so it would pass every one.
@@ -57,6 +59,9 @@ func (g *Gate) faults(conditions []Condition, alsoLost []string) (faults []*gate
 		for _, scenario := range g.Scenarios {
 			scenario.Mode, scenario.Nodes = g.mode(condition), slices.Concat(scenario.Nodes, alsoLost)
 			for _, w := range g.Play(scenario).Workloads {
+				if g.ScaleUp {
+					w = w.AfterScaleUp()
+				}
 				if chosen[w.Workload] && w.Meets(condition) != No {
 					faults = append(faults, w.fault(condition, scenario))
 				}
@@ -93,6 +98,9 @@ func (g *Gate) Heading(f *gate.Fault) string {
 		return "in outage already"
 	}
 	heading := fmt.Sprintf("%s, with %s %s", f.Condition, f.Zone, g.mode(Condition(f.Condition)))
+	if g.ScaleUp {
+		heading += ", after scale-up"
+	}
 	if f.Doubt {
 		return "perhaps " + heading
 	}

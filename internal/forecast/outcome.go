@@ -70,6 +70,13 @@ type Workload struct {
 	// ImpactUnknown says that the doubt extends to Impact. Mostly it concerns only what comes back.
 	ImpactUnknown bool
 
+	// ScaledUp is the workload if each known autoscaler gets the nodes that it asks for. It is nil where none is known.
+	ScaledUp *Workload
+	// Declined is set on that, if some of its pods wait for a node even then.
+	Declined *Declined
+	// AsksForLostZone is set on that too: in some order, a hard zone constraint keeps Karpenter from adding a node for it.
+	AsksForLostZone bool
+
 	// groupHolds says that it shares a declared minimum with other workloads, and that no order breaks one of its minimums.
 	groupHolds bool
 }
@@ -112,4 +119,5 @@ type Pool struct {
 	MissingNodes int
 	// NodeRoom is that size.
 	NodeRoom []model.Request
+	ScaleUp  ScaleUp
 }

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
@@ -18,13 +17,14 @@ type pools struct {
 	// sorted is by name, and of has an entry for each node.
 	sorted, of []*pool
 	byName     map[string]*pool
-	// keys are the labels that may name a pool.
-	keys []string
+	// nameOf serves for a node that a run has added too.
+	nameOf func(*model.Node) string
 }
 
 type pool struct {
-	name  string
-	nodes placement.Set
+	name    string
+	nodes   placement.Set
+	example int
 	// usual is the commonest size of its nodes, and spare what that leaves beside the pods that every node runs.
 	usual, spare []model.Request
 }
@@ -35,16 +35,12 @@ type want struct {
 	template *model.Template
 }
 
-func newPools(state *placement.State, label string) *pools {
-	keys := catalog.PoolLabels()
-	if label != "" {
-		keys = []string{label}
-	}
+func newPools(state *placement.State, nameOf func(*model.Node) string) *pools {
 	byName := map[string]*pool{}
-	all := &pools{byName: byName, keys: keys}
+	all := &pools{byName: byName, nameOf: nameOf}
 	for i, node := range state.Nodes.List {
-		name := all.nameOf(node)
-		p := placement.Remember(byName, name, func() *pool { return &pool{name: name, nodes: state.Nodes.None()} })
+		name := nameOf(node)
+		p := placement.Remember(byName, name, func() *pool { return &pool{name: name, example: i, nodes: state.Nodes.None()} })
 		p.nodes.Add(i)
 		all.of = append(all.of, p)
 	}
@@ -53,14 +49,6 @@ func newPools(state *placement.State, label string) *pools {
 		all.sorted = append(all.sorted, byName[name])
 	}
 	return all
-}
-
-// nameOf serves for a node that a run has added too.
-func (all *pools) nameOf(node *model.Node) (name string) {
-	for _, key := range all.keys {
-		name = cmp.Or(name, node.Labels[key])
-	}
-	return cmp.Or(name, catalog.UnnamedPool)
 }
 
 // measure goes by CPU, since like machines differ a little in the memory that they report.

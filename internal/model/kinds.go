@@ -26,6 +26,8 @@ type Kind struct {
 	ClusterWide bool
 	// Optional kinds may be refused by a live cluster.
 	Optional bool
+	// Custom kinds are only in some clusters. kubectl refuses a list that names an unknown kind, so a dump gets them by a command of their own.
+	Custom bool
 	// Loss says what is not known without it. It is empty if a dump's own pods show that it is missing.
 	Loss string
 	// Bears says whether that loss matters to a cluster. It is nil if it always does.
@@ -73,6 +75,10 @@ var Kinds = []*Kind{
 		Stops: []string{
 			catalog.NotRecovered, catalog.DrainBlocked, catalog.VolumePinned.Name, catalog.VolumeUnreachable.Name, string(catalog.LevelRisk),
 		},
+	},
+	{
+		APIVersion: "karpenter.sh/v1", Name: "NodePool", Resource: "nodepools", Example: &NodePoolObject{}, ClusterWide: true,
+		Optional: true, Custom: true, Loss: "the nodes that Karpenter would add", Bears: (*Snapshot).HasKarpenterNodes,
 	},
 	{
 		APIVersion: "autoscaling/v2", Name: "HorizontalPodAutoscaler", Resource: "horizontalpodautoscalers", Short: "hpa",

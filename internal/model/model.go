@@ -14,6 +14,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
@@ -44,6 +45,10 @@ func (c *Converter) Convert(object any) Object {
 		return c.pod(o)
 	case *corev1.Node:
 		return node(o)
+	case *NodePoolObject:
+		return nodePool(o)
+	case *unstructured.Unstructured:
+		return unstructuredNodePool(o)
 	case *corev1.Namespace:
 		return &Namespace{Name: o.Name, Labels: o.Labels, Muted: muted(&o.ObjectMeta), Mute: o.Annotations[catalog.MuteAnnotation]}
 	case *corev1.PersistentVolume:

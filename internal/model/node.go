@@ -1,9 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 // Node is what placement depends on.
@@ -15,7 +18,9 @@ type Node struct {
 	// Preferences holds the PreferNoSchedule taints.
 	Preferences []corev1.Taint
 	// Room is what it offers to pods, sorted by resource.
-	Room     []Request
+	Room []Request
+	// Capacity is what it counts for against the limits of a NodePool.
+	Capacity []Request
 	Ready    bool
 	Cordoned bool
 	// Virtual says that a virtual kubelet stands for many machines.
@@ -31,13 +36,10 @@ func node(o *corev1.Node) *Node {
 	node.Virtual = o.Labels["type"] == "virtual-kubelet"
 	for _, taint := range o.Spec.Taints {
 		node.Virtual = node.Virtual || taint.Key == "virtual-kubelet.io/provider"
-		taint.TimeAdded = nil
-		switch taint.Effect {
-		case corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute:
-			node.Taints = append(node.Taints, taint)
-		case corev1.TaintEffectPreferNoSchedule:
-			node.Preferences = append(node.Preferences, taint)
-		}
+	}
+	node.Taints, node.Preferences = byEffect(o.Spec.Taints)
+	if node.NodePool() != "" {
+		node.Capacity = amounts(o.Status.Capacity)
 	}
 	for _, condition := range o.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
@@ -45,4 +47,22 @@ func node(o *corev1.Node) *Node {
 		}
 	}
 	return node
+}
+
+func byEffect(all []corev1.Taint) (taints, preferences []corev1.Taint) {
+	for _, taint := range all {
+		taint.TimeAdded = nil
+		switch taint.Effect {
+		case corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute:
+			taints = append(taints, taint)
+		case corev1.TaintEffectPreferNoSchedule:
+			preferences = append(preferences, taint)
+		}
+	}
+	return taints, preferences
+}
+
+// NodePool names the pool in which Karpenter made the node, or is empty.
+func (n *Node) NodePool() string {
+	return cmp.Or(n.Labels[catalog.KarpenterPoolLabel], n.Labels[catalog.KarpenterProvisionerLabel])
 }

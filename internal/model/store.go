@@ -19,6 +19,7 @@ type Key struct {
 // Snapshot is a cluster at one moment. Its lists are in no order.
 type Snapshot struct {
 	Nodes       []*Node
+	NodePools   map[string]*NodePool
 	Pods        []*Pod
 	Budgets     []*Budget
 	Volumes     []*Volume
@@ -43,9 +44,10 @@ func (s *Snapshot) WorkloadOf(t *Template) (Workload, types.UID) {
 // Store keeps the latest of each object. It is safe for concurrent use. Objects
 // refer to each other only by name or UID, so they may arrive in any order.
 type Store struct {
-	mu       sync.RWMutex
-	revision uint64
-	nodes    map[string]*Node
+	mu        sync.RWMutex
+	revision  uint64
+	nodes     map[string]*Node
+	nodePools map[string]*NodePool
 	// pods are by namespace and in the order of their names, so that a snapshot has like pods together
 	// and two snapshots compare quickly.
 	pods        map[string]*btree.BTree[*Pod]
@@ -64,7 +66,8 @@ type Store struct {
 // NewStore returns an empty Store.
 func NewStore() *Store {
 	return &Store{
-		nodes: map[string]*Node{}, pods: map[string]*btree.BTree[*Pod]{}, budgets: map[Key]*Budget{}, volumes: map[string]*Volume{},
+		nodePools: map[string]*NodePool{},
+		nodes:     map[string]*Node{}, pods: map[string]*btree.BTree[*Pod]{}, budgets: map[Key]*Budget{}, volumes: map[string]*Volume{},
 		autoscalers: map[Key]*Autoscaler{}, owners: map[types.UID]*Owner{}, namespaces: map[string]*Namespace{},
 		claims: map[Key]*Claim{}, csiNodes: map[string]*CSINode{},
 		controllerRevisions: map[Key]*ControllerRevision{}, priorityClasses: map[string]*PriorityClass{},
@@ -131,7 +134,8 @@ func (s *Store) Snapshot() *Snapshot {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return &Snapshot{
-		Nodes: values(s.nodes), Pods: s.allPods(), Budgets: values(s.budgets), Volumes: values(s.volumes),
+		NodePools: maps.Clone(s.nodePools),
+		Nodes:     values(s.nodes), Pods: s.allPods(), Budgets: values(s.budgets), Volumes: values(s.volumes),
 		Autoscalers: values(s.autoscalers), Owners: maps.Clone(s.owners), Namespaces: maps.Clone(s.namespaces),
 		Claims: maps.Clone(s.claims), CSINodes: maps.Clone(s.csiNodes),
 		ControllerRevisions: maps.Clone(s.controllerRevisions), PriorityClasses: maps.Clone(s.priorityClasses),

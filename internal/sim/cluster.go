@@ -32,6 +32,8 @@ type Cluster struct {
 	pending []int32
 	// daemons are the pods that belong to each node, and so to a new one like it.
 	daemons [][]int32
+	// autoscalers are the workloads that run each one. It is filled on first use.
+	autoscalers map[string][]*Workload
 	// unmeasured says that some node that is ready reports no allocatable resources.
 	unmeasured bool
 	// outage is the one that is under way. With none, it loses no node.

@@ -29,6 +29,13 @@ const (
 	doubtUnreadyPod      = "One of its pods is not ready, and may become so by itself."
 )
 
+// The doubts about a new node.
+const (
+	doubtUnseenMachine  = "Only a kind of machine that the cluster does not have could take the pods, and a NodePool does not say which there are."
+	doubtSmallerMachine = "A smaller machine than the cluster has may still be within it."
+	doubtZoneOfNode     = "The pods need a node in a particular zone, and cluster-autoscaler cannot choose the zone within a group that spans several."
+)
+
 // Unmodelled says why the scheduling of such pods cannot be played, and is empty if it can.
 func Unmodelled(template *model.Template) string {
 	switch {

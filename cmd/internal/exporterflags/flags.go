@@ -20,6 +20,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/collector"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -71,6 +72,9 @@ func (f *Flags) declare() *kingpin.Application {
 		&f.Collector.ForecastInterval).IsSetByUser(&f.forecastIntervalSet)
 	app.Flag("pool-label", "Node label that names a pool. By default the providers' usual ones are tried.").
 		PlaceHolder("KEY").StringVar(&f.Collector.PoolLabel)
+	f.Collector.PoolMax = placement.PoolMax{}
+	app.Flag("pool-max", "The most nodes of a pool that cluster-autoscaler keeps, as in main=12. May be repeated.").
+		PlaceHolder("NAME=NODES").SetValue(f.Collector.PoolMax)
 	durationFlag(app, "counter-lead-in", "How long a new counter reads 0. Keep it above two scrape intervals.", "2m", &f.LeadIn).
 		IsSetByUser(&f.leadInSet)
 	listFlag(app, "workload-labels", "Workload labels to export on spread_workload_info.", &f.Collector.WorkloadLabels, validation.IsQualifiedName)

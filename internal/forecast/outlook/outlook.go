@@ -45,7 +45,7 @@ func New(forecaster *forecast.Forecaster, analysis *spread.Result) *Outlook {
 	o.Alerts = o.findAlerts(analysis.Workloads)
 	for _, loss := range o.Zones {
 		for _, w := range loss.Workloads {
-			w.Subject = nil
+			w.Subject, w.AfterScaleUp().Subject = nil, nil
 		}
 	}
 	return o

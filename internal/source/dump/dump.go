@@ -17,6 +17,9 @@ const Command = "kubectl get nodes,namespaces,pods,replicasets,replicationcontro
 	"services,pvc,csinodes,controllerrevisions,priorityclasses,runtimeclasses,resourcequotas,limitranges," +
 	"mutatingwebhookconfigurations,validatingwebhookconfigurations -A -o yaml"
 
+// NodePoolsCommand adds Karpenter's pools, in a second file.
+const NodePoolsCommand = "kubectl get nodepools.karpenter.sh -o yaml"
+
 // Options choose what to keep.
 type Options struct {
 	Scope model.Scope

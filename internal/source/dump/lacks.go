@@ -67,6 +67,10 @@ func (l *loader) unread(witnessed bool) []model.Gap {
 		failed := slices.IndexFunc(l.skipped, func(file *objectfile.Error) bool { return namedFor(kind, file.File) })
 		switch {
 		case kind.Loss == "":
+		case kind.Custom:
+			if absent {
+				gaps = append(gaps, kind.Unread("The dump has no "+kind.Resource, "Save them with "+NodePoolsCommand+", and give both files."))
+			}
 		case failed >= 0:
 			gaps = append(gaps, kind.Unread(fmt.Sprintf("%s gave no %s", l.skipped[failed].File, kind.Resource), makeAgain))
 		case absent && !witnessed:

@@ -172,6 +172,9 @@ func (c *Cluster) Snapshot() *model.Snapshot {
 func (c *Cluster) Watches() []model.Watch {
 	var watches []model.Watch
 	for _, s := range c.sources {
+		if s.resource.custom() && s.denied(s.health.read()) {
+			continue
+		}
 		i := slices.IndexFunc(watches, func(w model.Watch) bool { return w.Resource == s.resource.name })
 		if i < 0 {
 			i = len(watches)

@@ -7,11 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -51,6 +53,7 @@ type clients struct {
 	core      coreclient.CoreV1Interface
 	trimmed   coreclient.PodsGetter
 	metadata  metadata.Interface
+	dynamic   dynamic.Interface
 	discovery discovery.DiscoveryInterface
 }
 
@@ -75,6 +78,9 @@ func newClients(config *rest.Config) (*clients, error) {
 	if c.discovery, err = newDiscoveryClient(config); err != nil {
 		return nil, err
 	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, http); err != nil {
+		return nil, err
+	}
 	c.metadata, err = metadata.NewForConfigAndClient(config, http)
 	return &c, err
 }
@@ -86,7 +92,11 @@ func (c *clients) resources(options Options) []resource {
 		if kind.Use == model.ForForecast && options.NoForecast {
 			continue
 		}
-		r := c.resource(kind.GroupVersionKind().GroupVersion().WithResource(kind.Resource), kind.Example)
+		gvr := kind.GroupVersionKind().GroupVersion().WithResource(kind.Resource)
+		r := c.resource(gvr, kind.Example)
+		if kind.Custom {
+			r.example, r.client = &unstructured.Unstructured{}, func(string) lw { return typed(c.dynamic.Resource(gvr)) }
+		}
 		r.kind, r.clusterWide, r.optional, r.loss = kind, kind.ClusterWide, kind.Optional, kind.Loss
 		if r.isPods() && !options.Detail {
 			r.client, r.each = func(ns string) lw { return typed(c.trimmed.Pods(ns)) }, c.eachPod
@@ -163,6 +173,10 @@ func (r resource) namespaces(scope model.Scope) []string {
 	}
 	included := slices.DeleteFunc(slices.Clone(scope.Only), func(namespace string) bool { return !scope.Includes(namespace) })
 	return slices.Compact(slices.Sorted(slices.Values(included)))
+}
+
+func (r resource) custom() bool {
+	return r.kind != nil && r.kind.Custom
 }
 
 // isPods is false for pods that are read as the owners of others, under the same name.

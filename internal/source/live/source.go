@@ -69,6 +69,8 @@ func (s *source) failed(ctx context.Context, verb string, err error) {
 	state, first := s.health.failed(err)
 	logger := s.cluster.options.Logger
 	switch {
+	case s.denied(state) && s.resource.custom():
+		// Most clusters have no such kind. Where it is missed, the snapshot's gap says so.
 	case s.denied(state):
 		if _, said := s.cluster.denied.LoadOrStore(s.resource.name, true); !said {
 			logger.Warn("Going on without knowing "+s.resource.loss, "err", err)

@@ -25,7 +25,7 @@ scheduler and controllers, with their default timers, in several orders of event
 - **At once** counts the ready pods in the first minutes, and **After** once nothing more happens by itself.
 - **certain** means that every order ended alike, **contested** that the order decides, and **unknown** that
   something which is not modelled does.
-- No autoscaler is simulated: a pool's lack is what one would have to supply.
+- **After** counts on no new node. ` + capacityCaveat + `
 - A replacement that gets a node is taken to become ready if the pod before it was. What a workload depends on,
   and the load on the pods that are left, are not modelled.
 `
@@ -112,6 +112,7 @@ func (d *document) scenario(s *Scenario) {
 			d.linef("- %s", line)
 		}
 	}
+	d.groups(scaleUpTitle, s.scaleUps())
 	if len(harmed) > 0 {
 		d.linef("\n### Workloads")
 		d.table(table(harmed))

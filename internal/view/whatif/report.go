@@ -53,6 +53,7 @@ type Pool struct {
 	MissingMemoryBytes int64   `json:"missingMemoryBytes"`
 	MissingPods        int     `json:"missingPods"`
 	MissingNodes       int     `json:"missingNodes"`
+	ScaleUp            ScaleUp `json:"scaleUp"`
 
 	nodeRoom []model.Request
 }
@@ -70,6 +71,9 @@ type Workload struct {
 	Obstacles    []Obstacle        `json:"obstacles"`
 	Certainty    catalog.Certainty `json:"certainty"`
 	Reason       string            `json:"reason,omitempty"`
+	// These two are absent where no autoscaler is known.
+	ReadyAfterScaleUp *int      `json:"readyAfterScaleUp,omitempty"`
+	ScaleUp           *ScaledUp `json:"scaleUp,omitempty"`
 	// These bound the time at which the replacements that run are made.
 	ReplacedFromSeconds int  `json:"replacedFromSeconds,omitempty"`
 	ReplacedBySeconds   int  `json:"replacedBySeconds,omitempty"`
@@ -95,11 +99,12 @@ type Obstacle struct {
 
 // Fix is a change, and the forecast with it.
 type Fix struct {
-	Change     string            `json:"change"`
-	ReadyAfter int               `json:"readyAfter"`
-	Held       int               `json:"held"`
-	Impact     catalog.Impact    `json:"impact"`
-	Certainty  catalog.Certainty `json:"certainty"`
+	Change            string            `json:"change"`
+	ReadyAfter        int               `json:"readyAfter"`
+	ReadyAfterScaleUp *int              `json:"readyAfterScaleUp,omitempty"`
+	Held              int               `json:"held"`
+	Impact            catalog.Impact    `json:"impact"`
+	Certainty         catalog.Certainty `json:"certainty"`
 	// Warning says that the rollout of the change would itself stop the workload.
 	Warning string `json:"warning,omitempty"`
 }
@@ -113,7 +118,7 @@ func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload, remedie
 	}
 	for _, p := range outcome.Pools {
 		s.Pools = append(s.Pools, Pool{
-			p.Name, float64(p.MissingMilliCPU) / 1000, p.MissingMemoryBytes, p.MissingPods, p.MissingNodes, p.NodeRoom,
+			p.Name, float64(p.MissingMilliCPU) / 1000, p.MissingMemoryBytes, p.MissingPods, p.MissingNodes, ScaleUp(p.ScaleUp), p.NodeRoom,
 		})
 	}
 	for _, w := range chosen {
@@ -135,8 +140,9 @@ func newWorkload(from *forecast.Workload, remedy *fix.Remedy) *Workload {
 		Moves: from.Moves, MostMoves: from.MostMoves,
 	}
 	if remedy != nil && remedy.Result != nil {
-		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, remedy.Played.Held, remedy.Played.Impact, remedy.Played.Certainty, remedy.Outage()}
+		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, nil, remedy.Played.Held, remedy.Played.Impact, remedy.Played.Certainty, remedy.Outage()}
 	}
+	w.noteScaleUp(remedy)
 	for _, met := range from.Obstacles {
 		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy}
 		if remedy != nil {
@@ -152,10 +158,10 @@ func newWorkload(from *forecast.Workload, remedy *fix.Remedy) *Workload {
 
 // withheld names no figure, so that workloads with one obstacle still share their sentence.
 var withheld = map[string]string{
-	fix.KarpenterAddsNoNode: catalog.KarpenterAddsNoNode +
-		" No fix that keeps it hard is offered unless the workload then recovers from every zone's loss without one.",
-	fix.RolloutMayStall: "A change to the template is withheld, because its rollout may stall.",
-	fix.HarmsNeighbours: "A change is withheld, because it would take room that other workloads need.",
+	fix.KarpenterAddsNoNode: "No fix that keeps it hard is offered, since Karpenter would then add no node while a zone is dead.",
+	fix.WorseAfterScaleUp:   "A change is withheld, because the workload would end worse with it once the autoscaler has acted.",
+	fix.RolloutMayStall:     "A change to the template is withheld, because its rollout may stall.",
+	fix.HarmsNeighbours:     "A change is withheld, because it would take room that other workloads need.",
 }
 
 func (o *Obstacle) advise(remedy *fix.Remedy, found *Fix) {

@@ -47,6 +47,10 @@ func (r *Report) Text(color, wide bool) string {
 			page.inBrief(s)
 		}
 	}
+	if slices.ContainsFunc(r.Scenarios, (*Scenario).addsNodes) {
+		page.Gap()
+		page.Prose("", capacityCaveat)
+	}
 	if len(r.Outages) > 0 {
 		page.Headingf("Before any loss")
 		page.list(item("In outage"), r.outageLabels())
@@ -159,6 +163,12 @@ func (page *screen) inBrief(s *Scenario) {
 	if lost := s.meeting(forecast.NotRecovered, forecast.Yes); len(lost) > 0 {
 		page.list(item("Not recovered"), labels(lost))
 	}
+	if helped := s.where((*Workload).needsNewNodes); len(helped) > 0 {
+		page.list(item("Needs new nodes"), labels(helped))
+	}
+	if blocked := s.blockedPools(); len(blocked) > 0 {
+		page.list(item("Cannot scale up"), blocked)
+	}
 	if held := s.meeting(forecast.DrainBlocked, forecast.Yes); len(held) > 0 {
 		page.list(item("Hangs the drain"), labels(held))
 	}
@@ -174,6 +184,7 @@ func (page *screen) recovery(s *Scenario) {
 		page.groups("Budgets that hang the drain", held)
 		page.groups("Not certain", s.doubts())
 		page.room(s)
+		page.groups(scaleUpTitle, s.scaleUps())
 	}
 	if page.wide && len(s.Workloads) > 0 {
 		page.Gap()
@@ -222,7 +233,9 @@ func (page *screen) groups(title string, all groups) {
 			return
 		}
 		page.list("  "+g.heading+": ", g.members)
-		page.Prose("    ", g.sentence)
+		if g.sentence != "" {
+			page.Prose("    ", g.sentence)
+		}
 		switch {
 		case len(g.played) > 0:
 			page.Prose("    Fix: ", g.remedy)

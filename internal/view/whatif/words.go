@@ -152,6 +152,9 @@ func heldMember(w *Workload, obstacle Obstacle) string {
 
 func playedWith(w *Workload, fix *Fix) string {
 	text := fmt.Sprintf("%s ends with %d of %d ready", w.label(), fix.ReadyAfter, max(fix.ReadyAfter, w.Ready))
+	if scaled := fix.ReadyAfterScaleUp; scaled != nil && *scaled > fix.ReadyAfter {
+		text += fmt.Sprintf(" (%d after scale-up)", *scaled)
+	}
 	if fix.Held > 0 {
 		text += fmt.Sprintf(" and %d held", fix.Held)
 	}
@@ -180,10 +183,12 @@ func (s *Scenario) shortages() []string {
 	var lines []string
 	for _, p := range s.Pools {
 		if p.MissingPods > 0 {
-			lines = append(lines, fmt.Sprintf("Pool %s lacks %s for %s: %s of %s.",
+			lines = append(lines, fmt.Sprintf("Pool %s lacks %s for %s: %s of %s. %s",
 				p.Name, room(p.MissingCPUCores, p.MissingMemoryBytes), terminal.Count(p.MissingPods, "pod"),
 				terminal.Count(p.MissingNodes, "node"),
-				room(float64(model.Amount(p.nodeRoom, corev1.ResourceCPU))/1000, model.Amount(p.nodeRoom, corev1.ResourceMemory)/1000)))
+				room(float64(model.Amount(p.nodeRoom, corev1.ResourceCPU))/1000, model.Amount(p.nodeRoom, corev1.ResourceMemory)/1000), p.ScaleUp.sentence()))
+		} else if p.ScaleUp.Nodes > 0 || p.ScaleUp.Verdict == catalog.ScaleUpBlocked {
+			lines = append(lines, fmt.Sprintf("Pool %s: %s", p.Name, p.ScaleUp.sentence()))
 		}
 	}
 	if len(lines) > 0 && s.narrowed {
