@@ -121,6 +121,7 @@ var clusterSamplers = map[*catalog.Metric]sampler{
 	catalog.ForecastWorkloads:     countImpacts,
 	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
 	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),
+	catalog.ForecastScaleUp:       judgePools,
 	catalog.ForecastMissingNodes:  eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingNodes) }),
 	catalog.BuildInfo:             func(w *writer) { w.put(1, version.Version, version.GetRevision(), version.GoVersion) },
 	catalog.AnalysisDuration:      func(w *writer) { w.putFloat(w.AnalysisDuration.Seconds()) },

@@ -55,6 +55,17 @@ func eachPool(value func(forecast.Pool) float64) sampler {
 	}
 }
 
+func judgePools(w *writer) {
+	if w.Forecast == nil {
+		return
+	}
+	for _, loss := range w.Forecast.Zones {
+		for _, pool := range loss.Pools {
+			w.put(1, loss.Zone, pool.Name, string(pool.ScaleUp.Verdict))
+		}
+	}
+}
+
 func eachLoss(sample func(*writer, *forecast.Workload)) workloadSampler {
 	return func(w *writer, workload *spread.Workload) {
 		for i, outcome := range w.outcomes {

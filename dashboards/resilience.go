@@ -15,6 +15,7 @@ func resilienceBoard() board {
 			missing("Missing memory", "Memory requested by", "bytes", "spread:forecast_missing_memory_bytes"),
 			missing("Missing nodes", "Nodes of the pool's usual size that would hold", count, "spread:forecast_missing_nodes"),
 		}},
+		{6, []panel{scaleUps()}},
 		{8, []panel{leastResilient(), notKnown()}},
 	}}
 }
@@ -86,8 +87,15 @@ func wouldNotRecover() panel {
 }
 
 func missing(title, measure, unit, record string) panel {
-	return graph(title, measure+" the pods that would find no room, in the whole cluster. No autoscaler is simulated.", unit,
+	return graph(title, measure+" the pods that would find no room, in the whole cluster.", unit,
 		query{"{{pool}} without {{zone}}", wholeCluster.of(record)})
+}
+
+func scaleUps() panel {
+	return table("Whether each pool could scale up",
+		"If the cloud has the machines. It is unknown for a pool with no NodePool and no --pool-max. kubectl spread whatif gives the reason.",
+		[]string{"pool", "zone", "verdict"}, column{expr: wholeCluster.of("spread:forecast_scale_up")},
+	)
 }
 
 func leastResilient() panel {

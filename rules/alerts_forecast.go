@@ -16,6 +16,7 @@ var forecastRecords = []record{
 	merged(catalog.ForecastMissingCPU),
 	merged(catalog.ForecastMissingMemory),
 	merged(catalog.ForecastMissingNodes),
+	merged(catalog.ForecastScaleUp),
 	{
 		recordName(catalog.ForecastWorkloads),
 		"`spread_forecast_workloads`, merged, and summed over the shards.",
@@ -66,6 +67,17 @@ var forecastRecords = []record{
 		)
 		or on (cluster, pool) (
 		  spread:pool_lacks_room
+		  and on (cluster) (
+		    last_over_time(spread:forecast_missing_cpu_cores[<outageHold>]) <poolsUnforecast>
+		  )
+		)`,
+	},
+	{
+		"spread:pool_cannot_scale_up",
+		"1 while one zone's loss would need nodes that the pool cannot add. Held for `outageHold` without a forecast.",
+		`group by (cluster, pool) (spread:forecast_scale_up{verdict="` + string(catalog.ScaleUpBlocked) + `"})
+		or on (cluster, pool) (
+		  spread:pool_cannot_scale_up
 		  and on (cluster) (
 		    last_over_time(spread:forecast_missing_cpu_cores[<outageHold>]) <poolsUnforecast>
 		  )
@@ -132,4 +144,11 @@ var noRoomForZoneLoss = alert{
 		figure("spread:forecast_missing_cpu_cores", `printf "%.1f"`) + " cores and " +
 		figure("spread:forecast_missing_memory_bytes", "humanize1024") + "B of memory: " +
 		figure("spread:forecast_missing_nodes", whole) + " node(s) of its usual size.",
+}
+
+var scaleUpBlocked = alert{
+	Name: catalog.AlertScaleUpBlocked, Severity: "warning", For: time.Hour,
+	Expr: `spread:pool_cannot_scale_up`,
+	Description: "The loss of one zone would need nodes that pool {{ $labels.pool }}" + inCluster + " cannot add, " +
+		"so pods would stay Pending until the zone returns. kubectl spread whatif -A says why.",
 }

@@ -56,7 +56,7 @@ func (a alert) Runbook() runbook.Runbook {
 var alerts = []alert{
 	skewSustained, awaitingCapacity, pinnedByVolumes, skewMinor,
 	singleZone, singleNode, nodeConcentration, zoneImbalance, podsBlocked, podsUnplaceable, constraintIneffective,
-	wontSurviveZoneLoss, noRoomForZoneLoss,
+	wontSurviveZoneLoss, noRoomForZoneLoss, scaleUpBlocked,
 	evictionsNotConverging, evictedPodsNotReplaced, rebalanceBlockedByPDB, evictionsWithoutPDB,
 	sharedDrift, zoneUnavailable, exporterDown, exporterStale, labelsOverwritten,
 }
@@ -158,6 +158,8 @@ func (a alert) rule() rule {
 		description, links = a.Description+nextStep, workloadLinks
 	case a.Condition != "":
 		description, links = withSeries(a.Description+podsByZone+nextStep, "%s", workloadLabels), workloadLinks
+	case a.Name == scaleUpBlocked.Name:
+		description, links = a.Description, poolLinks
 	case a.Name == noRoomForZoneLoss.Name:
 		description, links = withSeries(a.Description, "topk by (__name__) (1, %s)", poolLabels), poolLinks
 	}

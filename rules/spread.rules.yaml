@@ -243,6 +243,11 @@ groups:
           max by (cluster, zone, pool) (
             spread_forecast_missing_nodes{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
           )
+      - record: spread:forecast_scale_up
+        expr: |-
+          max by (cluster, zone, pool, verdict) (
+            spread_forecast_scale_up{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
+          )
       - record: spread:forecast_workloads
         expr: |-
           sum by (cluster, zone, impact) (max by (cluster, job, shard, zone, impact) (
@@ -280,6 +285,15 @@ groups:
           )
           or on (cluster, pool) (
             spread:pool_lacks_room
+            and on (cluster) (
+              last_over_time(spread:forecast_missing_cpu_cores[10m]) unless on (cluster) spread:forecast_missing_cpu_cores
+            )
+          )
+      - record: spread:pool_cannot_scale_up
+        expr: |-
+          group by (cluster, pool) (spread:forecast_scale_up{verdict="blocked"})
+          or on (cluster, pool) (
+            spread:pool_cannot_scale_up
             and on (cluster) (
               last_over_time(spread:forecast_missing_cpu_cores[10m]) unless on (cluster) spread:forecast_missing_cpu_cores
             )
@@ -622,6 +636,17 @@ groups:
             After the loss of one zone, pool {{ $labels.pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} would lack up to {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_cpu_cores" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} cores and {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_memory_bytes" }}{{ if $any }}{{ end }}{{ $any = true }}{{ humanize1024 .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}B of memory: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_missing_nodes" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} node(s) of its usual size.
           summary: |-
             A node pool would lack room after one zone's loss.
+      - alert: SpreadScaleUpBlocked
+        expr: |-
+          spread:pool_cannot_scale_up
+        for: 1h
+        labels:
+          severity: "warning"
+        annotations:
+          description: |-
+            The loss of one zone would need nodes that pool {{ $labels.pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot add, so pods would stay Pending until the zone returns. kubectl spread whatif -A says why.
+          summary: |-
+            One zone's loss would need nodes that a pool cannot add.
       - alert: SpreadEvictionsNotConverging
         expr: |-
           max without (alert) (spread:alert_condition:routed{alert="SpreadEvictionsNotConverging"})

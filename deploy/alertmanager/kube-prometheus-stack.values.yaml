@@ -50,7 +50,7 @@ alertmanager:
         equal: [cluster]
       # With one zone gone, the loss of the next is everyone's risk.
       - source_matchers: [alertname="SpreadZoneUnavailable"]
-        target_matchers: [alertname=~"SpreadWontSurviveZoneLoss|SpreadNoRoomForZoneLoss"]
+        target_matchers: [alertname=~"SpreadWontSurviveZoneLoss|SpreadNoRoomForZoneLoss|SpreadScaleUpBlocked"]
         equal: [cluster]
       # One rebalance mends them all, and that is the platform team's to run.
       - source_matchers: [alertname="SpreadSharedDrift"]

@@ -16,6 +16,7 @@ const (
 	AlertRebalanceBlockedByPDB = "SpreadRebalanceBlockedByPDB"
 	AlertEvictionsWithoutPDB   = "SpreadEvictionsWithoutPDB"
 	AlertWontSurviveZoneLoss   = "SpreadWontSurviveZoneLoss"
+	AlertScaleUpBlocked        = "SpreadScaleUpBlocked"
 	AlertNoRoomForZoneLoss     = "SpreadNoRoomForZoneLoss"
 )
 

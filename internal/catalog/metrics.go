@@ -119,6 +119,8 @@ var (
 		"Memory requested by the pods that would find no room in the node pool during the zone's outage, with zeros.")
 	ForecastMissingNodes = declare(Gauge, "spread_forecast_missing_nodes", []string{"zone", "pool"},
 		"Nodes of the pool's usual size that would hold the pods that find no room during the zone's outage, with zeros.")
+	ForecastScaleUp = declare(Gauge, "spread_forecast_scale_up", []string{"zone", "pool", "verdict"},
+		"1 for the verdict on whether the pool could add the nodes that the zone's outage needs: possible, blocked or unknown.")
 	ForecastNotChecked = declare(Gauge, "spread_forecast_not_checked", []string{"code"},
 		"1 for each thing that bears on this cluster's forecast and was not read, such as a resource that the role lacks. Absent otherwise.")
 	ForecastTimestamp = declare(Gauge, "spread_forecast_timestamp_seconds", nil,

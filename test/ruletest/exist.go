@@ -13,7 +13,7 @@ func Exist(t *testing.T, promtool string, rules []byte, selectors []string) {
 	s := scenario{minutes: 61, at: func(m int) []replica {
 		r := replica{target: `cluster="east",`, cordoned: nodesPerZone * bit(m > 0), karpenter: every(1, 1), forecasts: true}
 		// SpreadNoRoomForZoneLoss needs a cluster that is not being drained.
-		return append(pair(m, replica{target: `cluster="west",`, forecasts: true}, tight), pair(m, r,
+		return append(pair(m, replica{target: `cluster="west",`, forecasts: true}, atLimit), pair(m, r,
 			workload{zones: [3]int{9, 3, 0}, evicted: every(1, 1), descheduled: every(1, 1), fault: catalog.PDBRoundsUp,
 				info: `label_team="a"`},
 			workload{name: "down", zones: [3]int{1, 0, 0}, unready: 1, minReady: "2", unboundClaim: true},

@@ -50,7 +50,11 @@ func exported(w workload, r replica) []series {
 		return known.([]series)
 	}
 	var list []series
-	for _, sample := range gather(s.cluster(), s.forecasts) {
+	for _, sample := range gather(s.cluster(), s.forecasts, func(o *collector.Options) {
+		if s.poolMax > 0 {
+			o.PoolMax = map[string]int{catalog.UnnamedPool: s.poolMax}
+		}
+	}) {
 		one := series{metric: string(sample.Metric[model.MetricNameLabel]), value: int(sample.Value),
 			ofWorkload: sample.Metric["workload"] != ""}
 		ofZoneLoss := strings.HasPrefix(one.metric, "spread_forecast_") && sample.Metric["zone"] != ""
@@ -68,8 +72,11 @@ func exported(w workload, r replica) []series {
 	return list
 }
 
-func gather(c *ct.Cluster, forecasts bool) lab.Samples {
+func gather(c *ct.Cluster, forecasts bool, changes ...func(*collector.Options)) lab.Samples {
 	options := collector.Options{ForecastInterval: time.Duration(bit(forecasts)) * time.Hour}
+	for _, change := range changes {
+		change(&options)
+	}
 	exporter, err := collector.New(&dump.Dump{Store: c.Store()}, eviction.NewTracker(eviction.Options{}), options)
 	if err != nil {
 		panic(err)

@@ -12,6 +12,7 @@ import (
 
 const (
 	wontSurvive = "SpreadWontSurviveZoneLoss"
+	cannotScale = "SpreadScaleUpBlocked"
 	noRoom      = "SpreadNoRoomForZoneLoss"
 )
 
@@ -19,6 +20,9 @@ var forecasting = replica{forecasts: true}
 
 // tight fills five of the seven nodes of each zone, so that two zones can hold 14 of its 15 pods.
 var tight = workload{zones: [3]int{5, 5, 5}, cores: 5}
+
+// atLimit is tight, in a pool that may have no more nodes.
+var atLimit = workload{zones: tight.zones, cores: tight.cores, poolMax: 3 * nodesPerZone}
 
 var forecastScenarios = []scenario{
 	{
@@ -62,6 +66,22 @@ var forecastScenarios = []scenario{
 		}},
 	},
 	{
+		name: "a pool at its limit, through a withdrawn forecast, until the limit is raised", minutes: 66,
+		at: func(m int) []replica {
+			w := atLimit
+			w.poolMax += bit(m >= 64)
+			return pair(m, replica{forecasts: !during(m, 40, 43)}, w)
+		},
+		fires: []firing{
+			{alert: noRoom, from: 60, to: 66},
+			{
+				alert: cannotScale, from: 60, to: 63, moreLabels: `pool="unnamed"`,
+				description: "The loss of one zone would need nodes that pool unnamed cannot add, " +
+					"so pods would stay Pending until the zone returns. kubectl spread whatif -A says why.",
+			},
+		},
+	},
+	{
 		name: "a pool that would lack room, until it has enough", minutes: 66,
 		at: func(m int) []replica {
 			if m >= 64 {
@@ -73,6 +93,7 @@ var forecastScenarios = []scenario{
 			alert: noRoom, from: 60, to: 63, moreLabels: `pool="unnamed"`,
 			description: "After the loss of one zone, pool unnamed would lack up to 5.0 cores and 1GiB of memory: 1 node(s) of its usual size.",
 		}},
+		spares: []string{cannotScale},
 	},
 	{
 		name: "a pool that is short during a rollout's surge, and then during a rolling upgrade", minutes: 125,

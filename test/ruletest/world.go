@@ -38,6 +38,8 @@ type workload struct {
 	// minReady is its annotation, and cores what each pod requests beside 1 GiB.
 	minReady string
 	cores    int
+	// poolMax, if above 0, declares that cluster-autoscaler keeps the nodes.
+	poolMax int
 	// unboundClaim makes its forecast unknown.
 	unboundClaim bool
 	// info is more labels for spread_workload_info.

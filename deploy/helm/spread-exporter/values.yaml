@@ -27,6 +27,8 @@ expectedZonesFor: []
 forecastInterval: ""
 # The node label that names a pool. Empty means the providers' usual ones.
 poolLabel: ""
+# The most nodes of each pool that cluster-autoscaler keeps, such as {main: 12}.
+poolMax: {}
 # Labels of workloads and of namespaces to export and to carry onto alerts, for routing.
 workloadLabels: [team]
 namespaceLabels: [team]

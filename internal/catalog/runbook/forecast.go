@@ -21,13 +21,23 @@ var aboutForecast = []Runbook{
 		Alert:   catalog.AlertNoRoomForZoneLoss,
 		Summary: "A node pool would lack room after one zone's loss.",
 		Meaning: "A pool is 80% full in each of three zones, so two zones cannot hold all its pods. It fires when the forecast for " +
-			"any one zone leaves replacement pods with no room in the pool. No autoscaler is simulated: the figure is what " +
-			"one would have to supply, while the provider's other customers ask for the same. To let a drain finish, the wait " +
+			"any one zone leaves replacement pods with no room in the pool. The figure is what " +
+			"an autoscaler would have to supply, while the provider's other customers ask for the same. To let a drain finish, the wait " +
 			"starts again while a node is cordoned and pods are being evicted, unless the pool lacked room six hours ago too.",
 		Check: "`kubectl spread whatif -A` names the workloads that would wait. Compare the missing nodes with the pool's " +
 			"maximum size in the other zones, and with your quota.",
-		Fix: "For a pool of fixed size, add the missing nodes in the other zones. For an autoscaled one, make sure that it may " +
-			"grow by that many, and silence the alert for that pool.",
-		Undo: "Scale the pool back, or expire the silence.",
+		Fix: "For a pool of fixed size, add the missing nodes in the other zones. For an autoscaled one, " +
+			"`" + catalog.AlertScaleUpBlocked + "` says if it could not grow by that many.",
+		Undo: "Scale the pool back.",
+	},
+	{
+		Alert:   catalog.AlertScaleUpBlocked,
+		Summary: "One zone's loss would need nodes that a pool cannot add.",
+		Meaning: "A NodePool is at its limit, and the dead nodes would still count toward it. It fires when the forecast for any one zone " +
+			"leaves pods Pending that a new node would take, and the pool's [autoscaler](autoscalers.md) is known not to add it.",
+		Check: "`kubectl spread whatif -A` gives the pool's reason, and the workloads that would wait.",
+		Fix: "Raise the limit by what the fullest zone holds, soften the zone constraint that `whatif` names, or run the autoscaler's " +
+			"own pods in several zones. If cluster-autoscaler would halt, keep the room on today's nodes.",
+		Undo: "Restore the former limit or pod template.",
 	},
 }

@@ -56,6 +56,10 @@ alerts:
         enabled: true
         for: 30m
         severity: warning
+    SpreadScaleUpBlocked:
+        enabled: true
+        for: 1h
+        severity: warning
     SpreadSharedDrift:
         enabled: true
         for: 25m

@@ -310,6 +310,11 @@ groups:
           max by (cluster, zone, pool) (
             spread_forecast_missing_nodes{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
           )
+      - record: spread:forecast_scale_up
+        expr: |-
+          max by (cluster, zone, pool, verdict) (
+            spread_forecast_scale_up{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
+          )
       - record: spread:forecast_workloads
         expr: |-
           sum by (cluster, zone, impact) (max by (cluster, job, shard, zone, impact) (
@@ -378,6 +383,31 @@ groups:
           )
           or on (cluster, pool) (
             spread:pool_lacks_room
+            and on (cluster) (
+              last_over_time(spread:forecast_missing_cpu_cores[{{ .outageHold }}]) and on (cluster) (
+          group by (cluster) (last_over_time(spread:shard_up[{{ .outageHold }}])) unless on (cluster) (spread_forecast_missing_cpu_cores{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding unless on (cluster, job, shard, instance) spread:replica_yielding offset {{ .interval }})
+          or last_over_time((group by (cluster) (last_over_time(spread:shard_up[{{ .outageHold }}])) unless on (cluster) (spread_forecast_missing_cpu_cores{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding unless on (cluster, job, shard, instance) spread:replica_yielding offset {{ .interval }}))[{{ $settle }}s:10s])
+          )
+            )
+          )
+{{- end }}
+{{- if not .lagTolerant }}
+      - record: spread:pool_cannot_scale_up
+        expr: |-
+          group by (cluster, pool) (spread:forecast_scale_up{verdict="blocked"})
+          or on (cluster, pool) (
+            spread:pool_cannot_scale_up
+            and on (cluster) (
+              last_over_time(spread:forecast_missing_cpu_cores[{{ .outageHold }}]) unless on (cluster) spread:forecast_missing_cpu_cores
+            )
+          )
+{{- end }}
+{{- if .lagTolerant }}
+      - record: spread:pool_cannot_scale_up
+        expr: |-
+          group by (cluster, pool) (spread:forecast_scale_up{verdict="blocked"})
+          or on (cluster, pool) (
+            spread:pool_cannot_scale_up
             and on (cluster) (
               last_over_time(spread:forecast_missing_cpu_cores[{{ .outageHold }}]) and on (cluster) (
           group by (cluster) (last_over_time(spread:shard_up[{{ .outageHold }}])) unless on (cluster) (spread_forecast_missing_cpu_cores{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding unless on (cluster, job, shard, instance) spread:replica_yielding offset {{ .interval }})
@@ -1096,6 +1126,41 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadnoroomforzoneloss
+{{- end }}
+{{- end }}
+{{- if .alerts.SpreadScaleUpBlocked.enabled }}
+      - alert: SpreadScaleUpBlocked
+        expr: |-
+          spread:pool_cannot_scale_up
+        for: {{ .alerts.SpreadScaleUpBlocked.for }}
+        labels:
+          severity: {{ quote .alerts.SpreadScaleUpBlocked.severity }}
+        annotations:
+          description: |-
+            The loss of one zone would need nodes that pool {{ "{{" }} $labels.pool }}{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} cannot add, so pods would stay Pending until the zone returns. kubectl spread whatif -A says why.
+          summary: |-
+            One zone's loss would need nodes that a pool cannot add.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadscaleupblocked
+{{- end }}
+{{- if .grafanaURL }}
+          dashboard_url: |-
+            {{ .grafanaURL }}/d/spread-resilience?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- if .statusPageURL }}
+          status_page_url: |-
+            {{ .statusPageURL }}/
+{{- end }}
+{{- end }}
+{{- if .runbookURL }}
+{{- if .alerts.SpreadScaleUpBlocked.enabled }}
+      - record: spread:alert_runbook
+        expr: |-
+          group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadScaleUpBlocked"})
+        labels:
+          runbook_url: |-
+            {{ .runbookURL }}#spreadscaleupblocked
 {{- end }}
 {{- end }}
 {{- if .alerts.SpreadEvictionsNotConverging.enabled }}

@@ -59,6 +59,9 @@ spec:
             {{- with .Values.poolLabel }}
             - --pool-label={{ . }}
             {{- end }}
+            {{- range $pool, $nodes := .Values.poolMax }}
+            - {{ printf "--pool-max=%s=%d" $pool (int $nodes) | quote }}
+            {{- end }}
             {{- range .Values.expectedZonesFor }}
             - {{ quote (print "--expected-zones-for=" .) }}
             {{- end }}
