@@ -25,7 +25,7 @@ func newExplain(source *source) *cobra.Command {
 		if len(args) == 0 || len(args) > 2 || len(args) == 2 && strings.Count(name, "/") > 1 {
 			return errors.New("name one workload, as in: kubectl spread explain deploy/web")
 		}
-		v, err := source.open(cmd.Context(), []string{name}, reading{})
+		v, err := source.openWhole(cmd.Context(), []string{name}, reading{})
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,6 @@ func newExplain(source *source) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		selection.Partial = v.filter.Namespace != ""
 		workloads := selection.Result.Workloads
 		if len(workloads) > 1 {
 			var all []string

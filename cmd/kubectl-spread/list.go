@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"github.com/spread-exporter/spread-exporter/internal/outage"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +37,7 @@ It only reads the cluster, and takes kubectl's connection flags. To save a clust
 		if *level != "" && catalog.Level(*level).Rank() < 0 {
 			return fmt.Errorf("--level: there is no level %q; choose outage, risk or advice", *level)
 		}
-		v, err := source.open(cmd.Context(), names, reading{noForecast: true})
+		v, err := source.openForList(cmd.Context(), names)
 		if err != nil {
 			return err
 		}
@@ -54,9 +56,29 @@ It only reads the cluster, and takes kubectl's connection flags. To save a clust
 		default:
 			notef("No workloads with pods found %s.", v.where())
 		}
-		return out.print(report.NewOverview(selection.Result), func(style report.Style) string {
+		overview := report.NewOverview(selection.Result)
+		overview.Outage = selection.Outage()
+		return out.print(overview, func(style report.Style) string {
 			return report.Table(selection, v.filter.Namespace == "", style)
 		})
 	}
 	return cmd
+}
+
+// openForList reads little of a live cluster, unless a zone is down: what comes back then depends on all of it.
+func (s *source) openForList(ctx context.Context, names []string) (*view, error) {
+	if len(s.files) > 0 {
+		return s.openWhole(ctx, names, reading{})
+	}
+	first, stop := context.WithCancel(ctx)
+	context.AfterFunc(ctx, stop)
+	v, err := s.open(first, names, reading{noForecast: true})
+	if err != nil {
+		return v, err
+	}
+	if seen := v.look(); len(outage.Down(seen.Snapshot, seen.Result)) == 0 {
+		return v, nil
+	}
+	stop()
+	return s.openWhole(ctx, names, reading{quiet: true})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"log/slog"
 	"strings"
 	"time"
@@ -98,7 +99,7 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	}
 	var scope model.Scope
 	if filter.Namespace != "" && !r.everyNamespace {
-		scope.Only = []string{filter.Namespace}
+		scope.Only, v.partial = []string{filter.Namespace}, true
 	}
 	logger := slog.New(warnings{})
 	if r.warn != nil {
@@ -132,11 +133,25 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	if err != nil {
 		return nil, err
 	}
-	v.data = live
+	v.data, v.live = live, true
 	if err := live.Start(ctx); err != nil {
 		return v, err
 	}
 	return v, v.checkZones()
+}
+
+// openWhole reads every namespace, since all pods compete for room. If that is forbidden it reads the chosen one.
+func (s *source) openWhole(ctx context.Context, names []string, r reading) (*view, error) {
+	attempt, stop := context.WithCancel(ctx)
+	context.AfterFunc(ctx, stop)
+	r.everyNamespace = true
+	v, err := s.open(attempt, names, r)
+	if apierrors.IsForbidden(err) && v != nil && v.filter.Namespace != "" {
+		stop()
+		r.everyNamespace = false
+		return s.open(ctx, names, r)
+	}
+	return v, err
 }
 
 // checkZones refuses more zones than any cluster has, since every workload is weighed against each of them.

@@ -21,12 +21,18 @@ type view struct {
 	memory   *zonememory.Memory
 	// lacks says what a dump seems to be missing.
 	lacks []string
+	// live says that it is no dump, and partial that only one namespace was read.
+	live, partial bool
 }
 
 // look analyses the cluster as it is now.
 func (v *view) look() *report.Selection {
 	snapshot := v.data.Snapshot()
-	return report.Select(snapshot, v.analysis, v.memory.Analyze(snapshot, v.analysis, time.Now()), v.filter)
+	selection := report.Select(snapshot, v.analysis, v.memory.Analyze(snapshot, v.analysis, time.Now()), v.filter)
+	if selection.Partial = v.partial; v.live {
+		selection.Now = time.Now()
+	}
+	return selection
 }
 
 // lookStrictly fails if a workload that was asked for by name is not there.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,8 @@ type Node struct {
 	Capacity []Request
 	Ready    bool
 	Cordoned bool
+	// OutSince is when it stopped being ready or, if it is ready, was cordoned. It is zero if the node does not say.
+	OutSince time.Time
 	// Virtual says that a virtual kubelet stands for many machines.
 	Virtual bool
 
@@ -36,6 +39,9 @@ func node(o *corev1.Node) *Node {
 	node.Virtual = o.Labels["type"] == "virtual-kubelet"
 	for _, taint := range o.Spec.Taints {
 		node.Virtual = node.Virtual || taint.Key == "virtual-kubelet.io/provider"
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+			node.OutSince = taint.TimeAdded.UTC()
+		}
 	}
 	node.Taints, node.Preferences = byEffect(o.Spec.Taints)
 	if node.NodePool() != "" {
@@ -43,7 +49,9 @@ func node(o *corev1.Node) *Node {
 	}
 	for _, condition := range o.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
-			node.Ready = condition.Status == corev1.ConditionTrue
+			if node.Ready = condition.Status == corev1.ConditionTrue; !node.Ready {
+				node.OutSince = condition.LastTransitionTime.UTC()
+			}
 		}
 	}
 	return node

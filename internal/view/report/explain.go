@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"github.com/spread-exporter/spread-exporter/internal/outage"
 	"maps"
 	"slices"
 
@@ -16,6 +17,8 @@ import (
 // Explanation gives the reasons behind one workload's figures.
 type Explanation struct {
 	Workload Workload `json:"workload"`
+	// Missing is nil unless it lacks pods.
+	Missing *Missing `json:"missing,omitempty"`
 	// Topologies has one entry for each constraint, and one for the zones if no constraint is on them.
 	Topologies []Topology `json:"topologies"`
 	// Pending has the scheduler's messages, the commonest first.
@@ -123,8 +126,11 @@ func Explain(s *Selection, w *spread.Workload) Explanation {
 		}
 	}
 	e := explainer{s.advisor.For(w), s.Result.ZoneLabel}
-	explanation := Explanation{Workload: NewWorkload(w), Topologies: []Topology{}, Pending: e.pending(), Fixes: e.fixes(), Healing: e.Healing()}
-	explanation.Drain = newRemedy(e.FreeUnready())
+	explanation := Explanation{Workload: NewWorkload(w), Topologies: []Topology{}, Fixes: e.fixes(), Healing: e.Healing()}
+	if w.Ready < max(w.Replicas, len(w.Pods)) || len(outage.Down(s.Snapshot, s.Result)) > 0 {
+		explanation.Missing = newMissing(s.Play().Find(w.Workload))
+	}
+	explanation.Pending, explanation.Drain = e.pending(explanation.Missing), newRemedy(e.FreeUnready())
 	explanation.Peers, explanation.Volumes, explanation.Notes = e.peers(), e.volumes(), s.Result.Notes
 	if workloads.On(w, s.Result.ZoneLabel) == nil && len(w.Pods) > 0 {
 		explanation.Topologies = append(explanation.Topologies, e.zones())
@@ -205,7 +211,9 @@ func revisions(pods []*model.Pod) []Revision {
 	return list
 }
 
-func (e explainer) pending() []PendingPods {
+func (e explainer) pending(missing *Missing) []PendingPods {
+	// The scheduler's message names only the first filter that each node fails.
+	constrained := missing != nil && slices.ContainsFunc(missing.Stuck, func(s Stuck) bool { return s.Obstacle == catalog.ObstacleSpreadConstraint })
 	byMessage := map[string][]*model.Pod{}
 	for _, pod := range e.Pods {
 		if pod.Node == "" {
@@ -217,7 +225,7 @@ func (e explainer) pending() []PendingPods {
 	for message, pods := range byMessage {
 		example := slices.MinFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(a.Name, b.Name) })
 		advice := e.RestoreNodes(example)
-		if example.Blocked && advice == "" {
+		if (example.Blocked || constrained && len(byMessage) == 1) && advice == "" {
 			advice = e.Unblock(example)
 		}
 		list = append(list, PendingPods{len(pods), example.Name, message, example.Blocked, advice})

@@ -27,6 +27,9 @@ func (e Explanation) Text(style Style) string {
 	page := &terminal.Page{Color: style.Color}
 	e.Workload.summarize(page)
 	e.describeTies(page, style)
+	if e.Missing != nil {
+		e.Missing.write(page)
+	}
 	for _, topology := range e.Topologies {
 		topology.draw(page, style)
 	}

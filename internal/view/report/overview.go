@@ -27,6 +27,8 @@ const (
 
 // Overview is the state of a cluster.
 type Overview struct {
+	// Outage is set, by whoever has the Selection, while a zone is down.
+	Outage           *Outage    `json:"outage,omitempty"`
 	Zones            []Zone     `json:"zones"`
 	NodesWithoutZone int        `json:"nodesWithoutZone"`
 	Workloads        []Workload `json:"workloads"`

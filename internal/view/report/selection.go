@@ -2,9 +2,12 @@ package report
 
 import (
 	"cmp"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/outage"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -51,6 +54,10 @@ type Selection struct {
 	Partial bool
 	// PlaysNothing has explanations name the command that would prove a change, and show none.
 	PlaysNothing bool
+	// Now is zero for a dump.
+	Now time.Time
+	// Play says what becomes of the missing pods of every workload, chosen or not. It does the work once.
+	Play func() *outage.Outage
 
 	// The advisor's indexes take a pass over the cluster, so explanations share them, and take turns.
 	explaining sync.Mutex
@@ -97,6 +104,9 @@ func Select(snapshot *model.Snapshot, options spread.Options, result *spread.Res
 	narrowed := *result
 	narrowed.Workloads, narrowed.Unjudged = nil, nil
 	s := &Selection{Snapshot: snapshot, Options: options, Result: &narrowed}
+	s.Play = sync.OnceValue(func() *outage.Outage {
+		return outage.Play(snapshot, result, outage.Options{Partial: s.Partial || forecast.SeemsPartial(snapshot), Now: s.Now})
+	})
 	for _, w := range result.Workloads {
 		if filter.Running && len(w.Pods) == 0 {
 			continue

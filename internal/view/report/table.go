@@ -44,6 +44,9 @@ func Table(s *Selection, withNamespace bool, style Style) string {
 	}
 
 	page := terminal.Page{Color: style.Color}
+	if down := s.Outage(); down != nil {
+		down.write(&page)
+	}
 	if len(overview.Workloads) > 0 {
 		page.Table("", rows)
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"github.com/spread-exporter/spread-exporter/internal/outage"
 	"maps"
 	"slices"
 	"sync"
@@ -17,6 +18,9 @@ const memoLifetime = time.Minute
 
 // mostPodsToPlay keeps a page cheap: proving one change analyses and forecasts the whole cluster again.
 const mostPodsToPlay = 20_000
+
+// outageAge is how long such a cluster's pages share one answer on what comes back.
+const outageAge = 30 * time.Second
 
 // memo remembers what was made from the latest key, so that any number of requests share the work.
 type memo[K comparable, V any] struct {
@@ -66,16 +70,25 @@ type entry struct {
 }
 
 func (s *Server) digest(status Status) *digest {
-	return s.digests.get(status.Result, func() *digest { return newDigest(status, s.options) })
+	return s.digests.get(status.Result, func() *digest { return s.newDigest(status) })
 }
 
-func newDigest(status Status, options Options) *digest {
+func (s *Server) newDigest(status Status) *digest {
 	snapshot := cmp.Or(status.Snapshot, &model.Snapshot{})
 	selection := report.Select(snapshot, status.Analysis, status.Result, report.Filter{})
 	selection.AutoscalersUnread = len(snapshot.Autoscalers) == 0
 	selection.Partial = status.Forecast == nil || status.Forecast.ImpactOnly
 	selection.PlaysNothing = len(snapshot.Pods) > mostPodsToPlay
+	if status.Origin.File == "" && len(status.Origin.Steps) == 0 {
+		selection.Now = status.Time
+	}
+	if play := selection.Play; selection.PlaysNothing {
+		selection.Play = func() *outage.Outage { return s.outages.get(status.Time.Truncate(outageAge), play) }
+	}
 	d := &digest{overview: report.NewOverview(selection.Result), byName: map[model.Workload]*entry{}}
+	if status.Snapshot != nil {
+		d.overview.Outage = selection.Outage()
+	}
 	for i := range d.overview.Workloads {
 		e := &entry{Workload: &d.overview.Workloads[i]}
 		d.entries = append(d.entries, e)
@@ -88,7 +101,7 @@ func newDigest(status Status, options Options) *digest {
 			e.explain = sync.OnceValue(func() report.Explanation { return report.Explain(selection, w) })
 		}
 	}
-	d.findTeams(snapshot, teamKey(options.WorkloadLabels), teamKey(options.NamespaceLabels))
+	d.findTeams(snapshot, teamKey(s.options.WorkloadLabels), teamKey(s.options.NamespaceLabels))
 
 	var zones []string
 	for _, zone := range d.overview.Zones {

@@ -15,11 +15,13 @@ const (
 	cardsPerLine = 4
 )
 
-var listPage = parsePage("list", "row")
+var listPage = parsePage("list", "row", "outage")
 
 type listView struct {
 	frame
 	Filter filter
+	// Down is nil unless a zone is.
+	Down *report.Outage
 
 	// These counts are of the whole cluster, so that a filter never makes it look healthy.
 	Total, Outage, Risk, Advice int
@@ -78,7 +80,7 @@ func including(sorted []string, choice string) []string {
 func (v *listView) summarize(overview report.Overview, losses zoneLosses) {
 	v.Total, v.Denied = len(overview.Workloads), model.Denied(v.Watches)
 	v.Outage, v.Risk = overview.Levels[catalog.LevelOutage], overview.Levels[catalog.LevelRisk]
-	v.Advice = overview.Levels[catalog.LevelAdvice]
+	v.Advice, v.Down = overview.Levels[catalog.LevelAdvice], overview.Outage
 	pods := 0
 	for _, zone := range overview.Zones {
 		pods += zone.Pods
@@ -122,17 +124,6 @@ func featuredFirst(entries []*entry, featured []string) []*entry {
 		return len(featured)
 	}
 	return slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return place(a) - place(b) })
-}
-
-// ZonesDown names the zones with no node up.
-func (v *listView) ZonesDown() []string {
-	var down []string
-	for _, zone := range v.Zones {
-		if zone.Up == 0 {
-			down = append(down, zone.Name)
-		}
-	}
-	return down
 }
 
 // Columns shares the cards evenly among the fewest lines: six are three and three.

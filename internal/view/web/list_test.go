@@ -122,7 +122,7 @@ func TestPageGivesNoFalseAllClear(t *testing.T) {
 	for want, status := range map[string]Status{
 		"last known figures": stale, "No workloads to judge": statusOf(fleet(0)),
 		"waiting for a node": statusOf(unscheduled),
-		"No node is up in":   statusOf(zoneDown), "selector misses its own pods": statusOf(countsNothing),
+		"zone d is down":     statusOf(zoneDown), "selector misses its own pods": statusOf(countsNothing),
 	} {
 		if page := pageOf(t, status, ""); strings.Contains(page, allClear) || !strings.Contains(page, want) {
 			t.Errorf("want %q and no all-clear in\n%s", want, page)

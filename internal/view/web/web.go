@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/spread-exporter/spread-exporter/internal/outage"
 	"io"
 	"log/slog"
 	"net"
@@ -49,6 +50,7 @@ type Server struct {
 	scrapes scrapes
 
 	digests   memo[*spread.Result, digest]
+	outages   memo[time.Time, outage.Outage]
 	forecasts memo[*outlook.Outlook, zoneLosses]
 }
 

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"html/template"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 var words = template.FuncMap{
 	"count": countOf, "number": grouped, "percent": percent, "clock": clock, "lower": strings.ToLower, "shell": terminal.Word,
 	"workloadPath": workloadPath, "zonePath": zonePath, "spans": runbook.Spans, "hasPrefix": strings.HasPrefix, "some": terminal.Some,
+	"few":    someOf[report.Subject],
 	"level":  func(level catalog.Level) string { return levelWords[level] },
 	"impact": func(impact catalog.Impact) string { return impactWords[impact] },
 }

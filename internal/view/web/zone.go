@@ -1,6 +1,7 @@
 package web
 
 import (
+	"github.com/spread-exporter/spread-exporter/internal/view/report"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 )
 
-var zonePage = parsePage("zone")
+var zonePage = parsePage("zone", "outage")
 
 // zoneLosses has the forecast of each zone that has a node.
 type zoneLosses map[string]*zoneLoss
@@ -44,6 +45,8 @@ type zoneView struct {
 	frame
 	Name  string
 	Known bool
+	// Down is nil unless this zone is.
+	Down  *report.Outage
 	Loss  *zoneLoss
 	Fates []fate
 	Pager pager
@@ -54,6 +57,10 @@ func (s *Server) zone(w http.ResponseWriter, r *http.Request) {
 	if !v.Starting {
 		v.Known = slices.ContainsFunc(v.Result.Zones, func(z spread.Zone) bool { return z.Name == v.Name })
 		v.Loss = s.losses(v.Forecast)[v.Name]
+		isThis := func(zone report.DownZone) bool { return zone.Name == v.Name }
+		if down := s.digest(v.Status).overview.Outage; down != nil && slices.ContainsFunc(down.Zones, isThis) {
+			v.Down = down
+		}
 	}
 	if v.Loss != nil {
 		v.Fates, v.Pager = paginate(v.Loss.fates, r.URL.Query().Get("page"), url.Values{})

@@ -27,7 +27,7 @@ import (
 
 func TestEverySurfaceTellsOneStory(t *testing.T) {
 	scrapes, alerts := map[string]lab.Samples{}, map[string][]string{}
-	for _, cases := range []map[string]verdict{causeCases, peerCases, placementCases, annotationCases, adviceCases} {
+	for _, cases := range []map[string]verdict{causeCases, peerCases, placementCases, annotationCases, adviceCases, levelCases} {
 		for name, v := range cases {
 			t.Run(name, func(t *testing.T) {
 				c := ct.New()
@@ -42,7 +42,7 @@ func TestEverySurfaceTellsOneStory(t *testing.T) {
 				s := story{v, t, lab.WriteFile(t, "cluster.json", string(c.JSON()))}
 				exporter := lab.StartExporter(t, append([]string{"--from-file", s.dump}, v.flags...)...)
 				scrapes[name] = slices.DeleteFunc(exporter.Scrape(), func(sample *prom.Sample) bool {
-					// Levels and the list's preview leave the forecast aside.
+					// The list's preview of alerts leaves the forecast aside.
 					name := string(sample.Metric[prom.MetricNameLabel])
 					return !strings.HasPrefix(name, "spread_") || strings.HasPrefix(name, "spread_forecast_")
 				})
@@ -53,6 +53,7 @@ func TestEverySurfaceTellsOneStory(t *testing.T) {
 				s.checkCheck()
 				s.checkPlan()
 				s.checkAdvice()
+				s.checkEveryWorkload(exporter)
 			})
 		}
 	}
