@@ -69,6 +69,7 @@ still to be placed, or the answer rests on something that could not be read.`,
 		}
 		criteria.EachMustCount, criteria.Baseline, criteria.Filter = len(names) > 0, baseline.known, v.filter
 		check := report.NewCheck(selection, criteria)
+		out.next = followUp{cmd, source}.afterCheck(check, names)
 		if err := out.print(check, check.Text); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 func newExplain(source *source) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain TYPE/NAME",
-		Short: "Say why one workload lies as it does, and what would mend it",
+		Short: "Say what is wrong with one workload, and what would mend it",
 		Example: `  kubectl spread explain deploy/web
   kubectl spread explain sts db -n shop -o wide`,
 		ValidArgsFunction: offer(source.workloads),
@@ -42,6 +42,7 @@ func newExplain(source *source) *cobra.Command {
 			return fmt.Errorf("%q could be %s; give its type and -n", name, strings.Join(all, " or "))
 		}
 		explanation := report.Explain(selection, workloads[0])
+		out.next = followUp{cmd, source}.afterExplain(explanation)
 		return out.print(explanation, explanation.Text)
 	}
 	return cmd

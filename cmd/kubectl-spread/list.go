@@ -16,8 +16,8 @@ func newList(source *source) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kubectl-spread [WORKLOAD...]",
 		Short: "Show how each workload's pods are spread over zones",
-		Long: `Lists workloads, worst first: their level, pods by zone, skew against maxSkew and its cause, the
-share of ready pods that the loss of one zone would take, PDB headroom, alerts and findings.
+		Long: `With no command, says what is wrong now: it lists the workloads, worst first. While a zone is
+down it leads with what that took, what is coming back, what is stuck and what to do first.
 
 It only reads the cluster, and takes kubectl's connection flags. To save a cluster for -f:
 
@@ -58,6 +58,7 @@ It only reads the cluster, and takes kubectl's connection flags. To save a clust
 		}
 		overview := report.NewOverview(selection.Result)
 		overview.Outage = selection.Outage()
+		out.next = followUp{cmd, source}.afterList(overview, names)
 		return out.print(overview, func(style report.Style) string {
 			return report.Table(selection, v.filter.Namespace == "", style)
 		})

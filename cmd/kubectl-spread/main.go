@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/version"
@@ -66,5 +67,28 @@ func newRoot() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return write(root.Version + "\n") },
 	})
+	groupByQuestion(root)
 	return root
+}
+
+// questions group the commands in the help.
+var questions = []struct {
+	title    string
+	commands []string
+}{
+	{"What is wrong now?", []string{"explain", "report"}},
+	{"Would we survive a zone's loss, a drain or an upgrade?", []string{"whatif", "drill"}},
+	{"What mends it?", []string{"fix", "plan"}},
+	{"May this change ship?", []string{"lint", "check"}},
+}
+
+func groupByQuestion(root *cobra.Command) {
+	for _, question := range questions {
+		root.AddGroup(&cobra.Group{ID: question.title, Title: question.title})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(question.commands, cmd.Name()) {
+				cmd.GroupID = question.title
+			}
+		}
+	}
 }

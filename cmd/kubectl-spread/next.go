@@ -70,8 +70,15 @@ func newNextEviction(source *source) *cobra.Command {
 }
 
 // verdictFlags repeats those of plan's flags that next-eviction needs in order to judge as plan did.
-func verdictFlags(flags *pflag.FlagSet) (args []string) {
-	for _, name := range []string{"zone-label", "expected-zones", "expected-zones-for", "passing-taints", "evict-local-storage"} {
+func verdictFlags(flags *pflag.FlagSet) []string {
+	return changedFlags(flags, slices.Concat(analysisFlags, []string{"evict-local-storage"})...)
+}
+
+var analysisFlags = []string{"zone-label", "expected-zones", "expected-zones-for", "passing-taints"}
+
+// changedFlags spells those of the flags that were given, as --NAME=VALUE.
+func changedFlags(flags *pflag.FlagSet, names ...string) (args []string) {
+	for _, name := range names {
 		if !flags.Changed(name) {
 			continue
 		}

@@ -19,6 +19,8 @@ import (
 type output struct {
 	format  string
 	formats []string
+	// next is the command that the text ends with, if any.
+	next string
 }
 
 func addOutput(cmd *cobra.Command, formats ...string) *output {
@@ -52,7 +54,13 @@ func (o *output) print(value any, text func(report.Style) string) error {
 		return writeEncoded(terminal.YAML(value))
 	}
 	color := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return write(text(report.Style{Color: color, Wide: o.format == "wide"}))
+	err := write(text(report.Style{Color: color, Wide: o.format == "wide"}))
+	// It names the source, so it stays out of the answer, which is the same from any.
+	if err == nil && o.next != "" {
+		fmt.Fprintln(os.Stderr)
+		notef("Next: %s", o.next)
+	}
+	return err
 }
 
 func writeEncoded(text string, err error) error {

@@ -112,6 +112,13 @@ func (w Workload) MinimumBrokenBy() string {
 	return ""
 }
 
+func (w Workload) levelWord() string {
+	if w.Muted {
+		return string(w.Level) + ",muted"
+	}
+	return string(w.Level)
+}
+
 var levelTones = map[catalog.Level]terminal.Tone{
 	catalog.LevelOutage: terminal.Bad, catalog.LevelRisk: terminal.Bad, catalog.LevelAdvice: terminal.Warn, catalog.LevelNone: terminal.Good,
 }

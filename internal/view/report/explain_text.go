@@ -56,10 +56,8 @@ func (e Explanation) Text(style Style) string {
 		page.Headingf("Can it heal by itself?")
 	}
 	for _, sentence := range e.Healing {
-		// A command must stay on one line to be copied.
-		if strings.Contains(sentence, "kubectl spread") {
-			page.Block("  ", sentence)
-		} else {
+		// The text ends with the command.
+		if !strings.Contains(sentence, "kubectl spread") {
 			page.Prose("  ", sentence)
 		}
 	}
@@ -75,11 +73,7 @@ func (r Remedy) write(page *terminal.Page, lead string) {
 }
 
 func (w Workload) summarize(page *terminal.Page) {
-	status := string(w.Status)
-	if w.Muted {
-		status += ", muted"
-	}
-	page.Linef(levelTones[w.Level], "%s in %s: %s, level %s", workloads.Name(w.Type, w.Name), w.Namespace, status, w.Level)
+	page.Linef(levelTones[w.Level], "%s in %s: level %s", workloads.Name(w.Type, w.Name), w.Namespace, w.levelWord())
 	if w.Cause != "" {
 		page.Linef(terminal.Plain, "  Cause: %s. %s.", w.Cause, w.Cause.Summary())
 	}
@@ -98,17 +92,15 @@ func (w Workload) summarize(page *terminal.Page) {
 	}
 	for _, m := range w.Minimums {
 		page.Linef(terminal.Plain, "  Declared minimum: %d, with %d ready.", m.Pods, m.Ready)
+		if m.BrokenBy != "" {
+			page.Linef(terminal.Bad, "  The loss of %s would break that.", terminal.Zone(m.BrokenBy))
+		}
 		if m.Shrinks {
 			page.Linef(terminal.Warn, "  Its replicas are not known, so that minimum falls as pods are lost. Declare a number.")
 		}
 	}
 	if w.WorstZoneLoss > 0 {
 		page.Linef(terminal.Plain, "  The loss of one zone could take %s of the ready pods.", zoneLoss(w))
-	}
-	if len(w.Minimums) > 0 && w.WorstZoneLoss > 0 {
-		// The level leaves the forecast aside, yet SpreadWontSurviveZoneLoss sends its reader here.
-		page.Linef(terminal.Plain, "  To see whether its minimum survives that: kubectl spread whatif -n %s %s",
-			terminal.Word(w.Namespace), terminal.Word(workloads.Name(w.Type, w.Name)))
 	}
 	for _, budget := range w.Budgets {
 		owner := ""

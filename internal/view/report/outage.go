@@ -10,7 +10,6 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/outage"
-	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -184,9 +183,9 @@ func (s Stuck) Who() string {
 	}
 }
 
-// Command is the one that explains the workload.
-func (s Subject) Command() string {
-	return "kubectl spread explain -n " + terminal.Word(s.Namespace) + " " + terminal.Word(workloads.Name(s.Type, s.Name))
+// Subject names it.
+func (w Workload) Subject() Subject {
+	return Subject{w.Namespace, w.Name, w.Type}
 }
 
 func names(subjects []Subject) string {

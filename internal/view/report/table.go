@@ -21,7 +21,7 @@ const maxZoneColumns = 6
 // Table lists the chosen workloads, worst first, and then the zones that have nodes out of service.
 func Table(s *Selection, withNamespace bool, style Style) string {
 	overview := NewOverview(s.Result)
-	header := terminal.Cells("NAMESPACE", "WORKLOAD", "STATUS", "LEVEL")
+	header := terminal.Cells("NAMESPACE", "WORKLOAD", "LEVEL")
 	if len(overview.Zones) > maxZoneColumns {
 		header = append(header, terminal.Cell{Text: "PODS BY ZONE"})
 	} else {
@@ -67,12 +67,8 @@ func Table(s *Selection, withNamespace bool, style Style) string {
 }
 
 func tableRow(w Workload, zones []Zone, zoneLabel string, style Style) []terminal.Cell {
-	status := string(w.Status)
-	if w.Muted {
-		status += ",muted"
-	}
-	level := terminal.Cell{Text: string(w.Level), Tone: levelTones[w.Level]}
-	row := append(terminal.Cells(w.Namespace, workloads.Name(w.Type, w.Name), status, level), zoneCells(w, zones)...)
+	level := terminal.Cell{Text: w.levelWord(), Tone: levelTones[w.Level]}
+	row := append(terminal.Cells(w.Namespace, workloads.Name(w.Type, w.Name), level), zoneCells(w, zones)...)
 
 	skew, moves := terminal.Figure(w.ZoneSkew)+"/-", "-"
 	if len(w.Constraints) > 0 {

@@ -83,7 +83,7 @@ func TestThePageAsPeopleUseIt(t *testing.T) {
 		if lead := b.texts(".lead")[0]; !strings.HasPrefix(lead, summary) {
 			b.t.Error(lead)
 		}
-		b.holds(`$("#not-checked").textContent.includes("priorityclasses")`)
+		b.holds(`$("#not-checked").textContent.startsWith("Not checked:") && $("#not-checked bdi").title`)
 	})
 	try("searches as people type them", "/", func(b browser) {
 		for _, search := range [][2]string{{"deploy/grafana", "grafana"}, {"sts/etcd", "etcd"}, {"grafana -n monitoring", "grafana"}} {
