@@ -74,6 +74,22 @@ func (old *oldReplicaSets) rank(r *Replica) int {
 	return math.MaxInt - 1
 }
 
+// sort puts first the pods that go first. Each is ranked once, as ranking within the comparison would be most of a large rollout's work.
+func (old *oldReplicaSets) sort() {
+	type ranked struct {
+		*Replica
+		rank, turn int
+	}
+	line := make([]ranked, len(old.replicas))
+	for i, r := range old.replicas {
+		line[i] = ranked{r, old.rank(r), old.turn[r]}
+	}
+	slices.SortFunc(line, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.rank, a.rank), a.turn-b.turn) })
+	for i := range line {
+		old.replicas[i] = line[i].Replica
+	}
+}
+
 // scaleDown leaves so many pods, and says whether there were more. Those that go together are ranked together, so they may all leave one node.
 func (old *oldReplicaSets) scaleDown(pods int) bool {
 	surplus := len(old.replicas) - max(pods, 0)
@@ -81,9 +97,7 @@ func (old *oldReplicaSets) scaleDown(pods int) bool {
 		return false
 	}
 	if old.sinceRanked >= len(old.replicas)/rankings {
-		slices.SortFunc(old.replicas, func(a, b *Replica) int {
-			return cmp.Or(cmp.Compare(old.rank(b), old.rank(a)), cmp.Compare(old.turn[a], old.turn[b]))
-		})
+		old.sort()
 		old.sinceRanked = 0
 	}
 	for _, r := range old.replicas[:surplus] {
