@@ -20,13 +20,17 @@ func (l *linter) judgeTemplates(after *trial) {
 	for _, w := range l.workloads {
 		samples = append(samples, w.sample)
 	}
-	indexes := indexPods(samples)
+	// Any number of workloads can share a selector.
+	indexes, counts := indexPods(samples), map[[2]string]int{}
+	selected := func(namespace string, selector *model.Selector) int {
+		return placement.Remember(counts, [2]string{namespace, selector.Text}, func() int { return len(indexes[namespace].Selected(selector)) })
+	}
 	var proposals []*proposal
 	for _, w := range l.workloads {
 		if l.judgeKeys(w); w.invalid || w.sample.Template.Rules == nil {
 			continue
 		}
-		found, zones := l.judgeTemplate(w, indexes[w.meta.Namespace])
+		found, zones := l.judgeTemplate(w, selected)
 		if after != nil {
 			proposals = append(proposals, found...)
 			continue
@@ -46,8 +50,8 @@ func (l *linter) judgeTemplates(after *trial) {
 	}
 }
 
-// judgeTemplate also says over how many zones the pods can spread. The samples are those of its namespace.
-func (l *linter) judgeTemplate(w *workload, samples *placement.SelectorIndex[*model.Pod]) (found []*proposal, zones int) {
+// judgeTemplate also says over how many zones the pods can spread. selected counts the manifests that a selector matches.
+func (l *linter) judgeTemplate(w *workload, selected func(string, *model.Selector) int) (found []*proposal, zones int) {
 	template := w.sample.Template
 	if zones = usualZones; l.Cluster != nil {
 		zones = l.zones.Domains(l.zones.Nodes().Eligibility(template.Rules).Suited).Count()
@@ -61,7 +65,7 @@ func (l *linter) judgeTemplate(w *workload, samples *placement.SelectorIndex[*mo
 			found = append(found, l.judgeFailover(w, i, zones))
 		}
 		// A revision's label would also part the pods from those of the workloads that share the constraint.
-		if skews := l.judgeRolloutSkew(w, i); skews != nil && len(samples.Selected(c.Selector)) == 1 {
+		if skews := l.judgeRolloutSkew(w, i); skews != nil && c.Selector != nil && selected(w.meta.Namespace, c.Selector) == 1 {
 			found = append(found, skews)
 		}
 	}
