@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -90,7 +89,7 @@ type AddNode struct {
 }
 
 func (e AddNode) apply(d *draft) {
-	d.nodes = append(d.nodes, e)
+	d.nodes = append(d.nodes, e.Like)
 }
 
 // Sentence says what to do.
@@ -98,17 +97,12 @@ func (e AddNode) Sentence() string {
 	return fmt.Sprintf("First add a node to pool %s in %s, where the volume is.", e.Pool, terminal.Zone(e.Zone))
 }
 
-// addTo is for a snapshot whose lists are its own.
-func (e AddNode) addTo(snapshot *model.Snapshot) {
-	node := *e.Like
-	node.Name, node.Ready, node.Cordoned = fmt.Sprint(e.Like.Name, "-like-", len(snapshot.Nodes)), true, false
-	node.Labels = labels.Merge(node.Labels, labels.Set{corev1.LabelHostname: node.Name})
-	snapshot.Nodes = append(slices.Clip(snapshot.Nodes), &node)
-	for _, pod := range snapshot.Pods {
-		if pod.Node == e.Like.Name && pod.Live() && pod.Template.Scheduling.Rules == nil {
-			copied := *pod
-			copied.Name, copied.Node = pod.Name+"-"+node.Name, node.Name
-			snapshot.Pods = append(snapshot.Pods, &copied)
-		}
+func addNodes(cluster *sim.Cluster, like []*model.Node) {
+	run := cluster.Start(0)
+	defer run.Commit()
+	for _, node := range like {
+		number, _ := cluster.State.Nodes.Number(node.Name)
+		run.AddNode(cluster.State.Nodes.Copy(node), number)
 	}
+	run.Settle()
 }

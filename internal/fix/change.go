@@ -40,9 +40,9 @@ type draft struct {
 	// spec and template are copies of the workload's.
 	spec     *model.WorkloadSpec
 	template *corev1.PodTemplateSpec
-	// budgets take the place of those with their names, and nodes are added.
+	// budgets take the place of those with their names, and a node is added like each of nodes.
 	budgets []*model.Budget
-	nodes   []AddNode
+	nodes   []*model.Node
 	// staleStatus says that the budgets need a new status.
 	staleStatus bool
 	// scaled is set by an edit of the replicas.

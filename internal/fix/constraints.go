@@ -20,6 +20,7 @@ type EditConstraints struct {
 	Hard bool
 
 	TopologyKey       string
+	MaxSkew           int32
 	WhenUnsatisfiable corev1.UnsatisfiableConstraintAction
 	// MinDomains of 0 removes the field, as making the constraint soft does.
 	MinDomains                 *int32
@@ -36,6 +37,7 @@ func (e EditConstraints) apply(d *draft) {
 			continue
 		}
 		c.TopologyKey, c.WhenUnsatisfiable = cmp.Or(e.TopologyKey, c.TopologyKey), cmp.Or(e.WhenUnsatisfiable, c.WhenUnsatisfiable)
+		c.MaxSkew = cmp.Or(e.MaxSkew, c.MaxSkew)
 		c.LabelSelector, c.MinDomains = cmp.Or(e.LabelSelector, c.LabelSelector), cmp.Or(e.MinDomains, c.MinDomains)
 		if c.WhenUnsatisfiable == corev1.ScheduleAnyway || ptr.Deref(c.MinDomains, 0) == 0 {
 			c.MinDomains = nil
@@ -62,6 +64,7 @@ func (e EditConstraints) Sentence() string {
 		}
 	}
 	add(e.TopologyKey != "", "topologyKey", e.TopologyKey)
+	add(e.MaxSkew > 0, "maxSkew", e.MaxSkew)
 	add(e.WhenUnsatisfiable != "", "whenUnsatisfiable", e.WhenUnsatisfiable)
 	add(ptr.Deref(e.MinDomains, 0) > 0, "minDomains", ptr.Deref(e.MinDomains, 0))
 	add(e.HonorAffinity, "nodeAffinityPolicy", corev1.NodeInclusionPolicyHonor)
@@ -99,6 +102,9 @@ func (e AddConstraint) apply(d *draft) {
 func (e AddConstraint) Sentence() string {
 	sentence := fmt.Sprintf("Add to topologySpreadConstraints: maxSkew %d, topologyKey %s, whenUnsatisfiable %s, and a labelSelector for %s",
 		e.MaxSkew, e.TopologyKey, e.WhenUnsatisfiable, metav1.FormatLabelSelector(e.LabelSelector))
+	if e.NodeTaintsPolicy != nil {
+		sentence += fmt.Sprint(", with nodeTaintsPolicy ", *e.NodeTaintsPolicy)
+	}
 	if len(e.MatchLabelKeys) > 0 {
 		sentence += fmt.Sprint(", with matchLabelKeys ", e.MatchLabelKeys)
 	}

@@ -54,6 +54,8 @@ type Result struct {
 
 	draft    *draft
 	revision sim.Revision
+	// before is the template that the edits were applied to.
+	before model.PodTemplate
 }
 
 // Objection is a code for scripts and a sentence for people.
@@ -114,26 +116,36 @@ const (
 
 // Evaluate gives the result of each change, of which a workload may have one. Every zone is lost, and then the scenarios are played.
 func (e *Evaluator) Evaluate(changes []Change, scenarios ...forecast.Scenario) []*Result {
-	results, pods := make([]*Result, len(changes)), 0
-	for i, change := range changes {
-		results[i] = e.prepare(change)
-		pods += results[i].draft.spec.Replicas
-	}
-	var all []forecast.Scenario
-	for _, zone := range e.today.Zones() {
-		all = append(all, forecast.Scenario{Zone: zone, Mode: catalog.ModeUnreachable})
-	}
+	results, orders := e.prepareAll(changes)
+	all := e.ZoneLosses()
 	for _, scenario := range scenarios {
 		if !slices.ContainsFunc(all, func(other forecast.Scenario) bool { return reflect.DeepEqual(other, scenario) }) {
 			all = append(all, scenario)
 		}
 	}
-	orders := min(max(podsToRoll/max(pods, 1), fewestOrders), mostOrders)
 	trials := max(podsToPlay/max(len(e.snapshot.Pods), fewestPods), 1)
 	for batch := range slices.Chunk(results, max((len(results)+trials-1)/trials, 1)) {
 		e.play(passed(batch), all, orders)
 	}
 	return results
+}
+
+// ZoneLosses has each zone going silent.
+func (e *Evaluator) ZoneLosses() (losses []forecast.Scenario) {
+	for _, zone := range e.today.Zones() {
+		losses = append(losses, forecast.Scenario{Zone: zone, Mode: catalog.ModeUnreachable})
+	}
+	return losses
+}
+
+// prepareAll also says in how many orders to play each rollout.
+func (e *Evaluator) prepareAll(changes []Change) (results []*Result, orders int) {
+	pods := 0
+	for i, change := range changes {
+		results = append(results, e.prepare(change))
+		pods += results[i].draft.spec.Replicas
+	}
+	return results, min(max(podsToRoll/max(pods, 1), fewestOrders), mostOrders)
 }
 
 func passed(results []*Result) []*Result {
@@ -151,7 +163,7 @@ func (e *Evaluator) prepare(change Change) *Result {
 		r.revision = cluster.Revision(cluster.Workload(change.Workload))
 	}
 	before, owner := r.revision.Owner.Detail, *r.revision.Owner
-	r.draft = change.draft(*before)
+	r.draft, r.before = change.draft(*before), before.Template
 	owner.Detail, r.revision.Owner, r.Patch = r.draft.spec, &owner, r.draft.patch
 
 	switch {
@@ -171,10 +183,18 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 	if len(batch) == 0 {
 		return
 	}
-	after := e.apply(batch, orders)
+	after := e.apply(nil, batch, orders, 0)
 	if batch = passed(batch); len(batch) == 0 {
 		return
 	}
+	e.judge(after, batch, scenarios)
+	if kept := passed(batch); len(kept) < len(batch) {
+		e.play(kept, scenarios, orders)
+	}
+}
+
+// judge plays the scenarios on the cluster that the changes leave, and objects to those that do harm.
+func (e *Evaluator) judge(after *model.Snapshot, batch []*Result, scenarios []forecast.Scenario) (outcomes []*forecast.Outcome) {
 	analysis := spread.Analyze(after, e.options)
 	options := e.today.Options()
 	// That a NodePool was not read is no reason to advise what its Karpenter would not serve.
@@ -185,6 +205,7 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 	}
 	for _, scenario := range scenarios {
 		before, played := e.Today(scenario), forecaster.Play(scenario)
+		outcomes = append(outcomes, played)
 		for _, r := range batch {
 			r.Losses = append(r.Losses, Loss{played.Scenario, before.Find(r.Workload), played.Find(r.Workload)})
 		}
@@ -196,15 +217,17 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 	for _, r := range batch {
 		r.Objection = cmp.Or(autoscalerObjection(r, e.today.Cluster().Zones), r.Objection)
 	}
-	if kept := passed(batch); len(kept) < len(batch) {
-		e.play(kept, scenarios, orders)
-	}
+	return outcomes
 }
 
-// apply rolls out the changes that do not stall, one after another, and returns the cluster that they leave.
-func (e *Evaluator) apply(batch []*Result, orders int) (after *model.Snapshot) {
+// apply adds nodes, rolls out the changes that do not stall, one after another, and returns the cluster that they leave.
+func (e *Evaluator) apply(like []*model.Node, batch []*Result, orders, luck int) (after *model.Snapshot) {
 	cluster := e.today.Cluster()
+	for _, r := range batch {
+		like = append(slices.Clip(like), r.draft.nodes...)
+	}
 	cluster.Apart(func() {
+		addNodes(cluster, like)
 		for _, r := range batch {
 			w := cluster.Workload(r.Workload)
 			if r.revision.Hash == "" && (r.draft.scaled == nil || r.draft.spec.Replicas <= len(cluster.Pods(w))) {
@@ -212,16 +235,13 @@ func (e *Evaluator) apply(batch []*Result, orders int) (after *model.Snapshot) {
 			}
 			r.Rollout = cluster.TryRollout(w, r.revision, orders)
 			if r.Objection = rolloutObjection(r.Rollout); r.Passed() {
-				cluster.RollOut(w, r.revision, 0)
+				cluster.RollOut(w, r.revision, luck)
 			}
 		}
 		after = cluster.Snapshot()
 	})
 	edited := map[model.Key]*model.Budget{}
 	for _, r := range passed(batch) {
-		for _, node := range r.draft.nodes {
-			node.addTo(after)
-		}
 		if r.draft.scaled != nil {
 			r.draft.scaled.raiseAutoscaler(after)
 		}

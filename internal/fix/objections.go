@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,38 +44,55 @@ func names(list []model.Workload) string {
 	return terminal.Some(workloads.Names("", list))
 }
 
-// objectToHarm finds the other workloads that usually end worse than they could at worst before. It blames the changed
-// workloads that may share their nodes: of several, those that get more pods back, since only they have taken more room.
+// objectToHarm finds the other workloads that stop working, or usually end worse than they could at worst before. For a lack
+// of room it blames the changed workloads that may share their nodes: of several, those that get more pods back, since only
+// they have taken more. Other obstacles, such as a quota or an anti-affinity, are blamed on the changes in the same namespace.
 func objectToHarm(batch []*Result, before, after *forecast.Outcome, nodes *placement.Nodes) {
-	changed := map[model.Workload]bool{}
+	changed, namespaces := map[model.Workload]bool{}, map[string]bool{}
 	for _, r := range batch {
-		changed[r.Workload] = true
+		changed[r.Workload], namespaces[r.Workload.Namespace] = true, true
 	}
-	harmed := map[*model.Rules][]model.Workload{}
+	crowded, hindered := map[*model.Rules][]model.Workload{}, map[string][]model.Workload{}
 	for _, w := range after.Workloads[:after.Judged] {
-		was := before.Find(w.Workload)
-		if was != nil && !changed[w.Workload] && w.ReadyAfter < was.ReadyAtWorst && w.Certainty != catalog.Unknown {
+		switch was := before.Find(w.Workload); {
+		case was == nil || changed[w.Workload] || !Worse(w, was):
+		case len(w.Obstacles) > 0 && !LacksRoom(w) && namespaces[w.Namespace]:
+			hindered[w.Namespace] = append(hindered[w.Namespace], w.Workload)
+		default:
 			rules := w.Subject.Pods[0].Template.Rules
-			harmed[rules] = append(harmed[rules], w.Workload)
+			crowded[rules] = append(crowded[rules], w.Workload)
 		}
 	}
 	for _, r := range batch {
 		loss := r.Losses[len(r.Losses)-1]
-		if !r.Passed() || loss.After == nil || len(batch) > 1 && loss.Before != nil && loss.After.ReadyAfter <= loss.Before.ReadyAfter {
+		if !r.Passed() || loss.After == nil {
 			continue
 		}
-		var neighbours []model.Workload
-		for rules, list := range harmed {
+		neighbours := slices.Clone(hindered[r.Workload.Namespace])
+		tookRoom := len(batch) == 1 || loss.Before == nil || loss.After.ReadyAfter > loss.Before.ReadyAfter
+		for rules, list := range crowded {
 			shares := func(pod *model.Pod) bool {
 				return nodes.Eligibility(pod.Template.Rules).Suited.Meets(nodes.Eligibility(rules).Suited)
 			}
-			if slices.ContainsFunc(r.After.Pods, shares) {
+			if tookRoom && slices.ContainsFunc(r.After.Pods, shares) {
 				neighbours = append(neighbours, list...)
 			}
 		}
 		if len(neighbours) > 0 {
-			r.Objection = Objection{HarmsNeighbours,
-				fmt.Sprintf("With it, losing %s would leave less room for %s.", cmp.Or(after.Zone, after.Selector), names(neighbours))}
+			r.Objection = Objection{HarmsNeighbours, fmt.Sprintf("With it, losing %s would leave less room for %s.", after.Subject(), names(neighbours))}
 		}
 	}
+}
+
+// Worse says that a workload fares worse in a scenario than it did, beyond what the order of events explains.
+func Worse(w, was *forecast.Workload) bool {
+	stops := w.Impact.Severe() && !was.Impact.Severe() && was.Certainty == catalog.Certain
+	return w.Certainty != catalog.Unknown && len(w.Subject.Pods) > 0 && (stops || w.ReadyAfter < was.ReadyAtWorst)
+}
+
+// LacksRoom says that some of a workload's pods find no room, or lose theirs.
+func LacksRoom(w *forecast.Workload) bool {
+	return slices.ContainsFunc(w.Obstacles, func(met forecast.Obstacle) bool {
+		return met.Code == catalog.ObstacleNoRoom || met.Code == catalog.ObstaclePreempted
+	})
 }

@@ -104,7 +104,7 @@ func (e *Evaluator) propose(w *forecast.Workload, autoscalers model.Autoscalers,
 		return nil
 	}
 	for _, obstacle := range w.Obstacles {
-		edits := e.editsFor(w, obstacle, autoscalers.Of(w.Workload))
+		edits := e.EditsFor(w, obstacle, autoscalers.Of(w.Workload))
 		if mode == catalog.ModeUpgraded {
 			edits = append(edits, givingWay(w.Subject, obstacle)...)
 		}
@@ -115,7 +115,8 @@ func (e *Evaluator) propose(w *forecast.Workload, autoscalers model.Autoscalers,
 	return proposals
 }
 
-func (e *Evaluator) editsFor(w *forecast.Workload, met forecast.Obstacle, autoscaler *model.Autoscaler) (edits []Edit) {
+// EditsFor lists the edits that bear on one obstacle, the mildest first. The autoscaler is the workload's, or nil.
+func (e *Evaluator) EditsFor(w *forecast.Workload, met forecast.Obstacle, autoscaler *model.Autoscaler) (edits []Edit) {
 	template, key, zones := met.Template, met.Refusal.Subject, e.today.Cluster().Zones
 	forbidden := func(zone string) bool { return !zones.Allows(template.Scheduling.Rules, zone) }
 	switch filter := met.Refusal.Filter; {

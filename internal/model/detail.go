@@ -33,6 +33,7 @@ type Request struct {
 // Autoscaler is a HorizontalPodAutoscaler.
 type Autoscaler struct {
 	Namespace, Name        string
+	Keeper                 Keeper
 	TargetKind, TargetName string
 	Min, Max, Current      int
 }
@@ -91,7 +92,7 @@ func doNotDisrupt(annotations map[string]string) string {
 
 func autoscaler(o *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {
 	return &Autoscaler{
-		Namespace: o.Namespace, Name: o.Name,
+		Namespace: o.Namespace, Name: o.Name, Keeper: keeper(&o.ObjectMeta),
 		TargetKind: o.Spec.ScaleTargetRef.Kind, TargetName: o.Spec.ScaleTargetRef.Name,
 		Min: int(ptr.Deref(o.Spec.MinReplicas, 1)), Max: int(o.Spec.MaxReplicas), Current: int(o.Status.CurrentReplicas),
 	}

@@ -38,7 +38,8 @@ type WorkloadSpec struct {
 	// StrayAnnotations are those of ours that only its template has, where they do nothing.
 	StrayAnnotations []string
 	// Held says that old pods stay until someone acts: it is paused, partitioned or updated on delete.
-	Held bool
+	Held   bool
+	Keeper Keeper
 
 	WorkloadStatus
 }
@@ -104,7 +105,7 @@ func NewWorkloadSpec(
 		Type: workloadType, Replicas: int(ptr.Deref(replicas, 1)), Selector: selector, Template: NewPodTemplate(template),
 		PodLabels: template.Labels, Claims: claimNames(template.Spec.Volumes),
 		NodeName: template.Spec.NodeName, Gated: len(template.Spec.SchedulingGates) > 0,
-		DoNotDisrupt: doNotDisrupt(meta.Annotations), WorkloadStatus: WorkloadStatus{Deleting: meta.DeletionTimestamp != nil},
+		Keeper: keeper(meta), DoNotDisrupt: doNotDisrupt(meta.Annotations), WorkloadStatus: WorkloadStatus{Deleting: meta.DeletionTimestamp != nil},
 	}
 	for _, key := range []string{catalog.MinReadyAnnotation, catalog.MuteAnnotation} {
 		if hasKey(template.Annotations, key) && !hasKey(meta.Annotations, key) {

@@ -32,21 +32,32 @@ type Minimum struct {
 func (a *analysis) newMinimum(declared string, wanted headcount, among []*model.Pod) *Minimum {
 	m := &Minimum{Among: among, Ready: countReady(among), Declared: declared}
 	a.weighZones(m)
+	pods, share, valid := readMinimum(declared, wanted.all)
+	if !valid {
+		return nil
+	}
+	m.Pods, m.Shrinks = pods, share && wanted.guessed
+	return m
+}
+
+// readMinimum also says whether the minimum is a share of the wanted pods.
+func readMinimum(declared string, wanted int) (pods int, share, valid bool) {
 	text := strings.ToLower(strings.TrimSpace(declared))
 	if text == "majority" {
-		m.Pods, m.Shrinks = wanted.all/2+1, wanted.guessed
-		return m
+		return wanted/2 + 1, true, true
 	}
 	text, percent := strings.CutSuffix(text, "%")
 	amount, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil || amount < 0 || percent && amount > 100 {
-		return nil
-	}
-	m.Pods = amount
 	if percent {
-		m.Pods, m.Shrinks = (wanted.all*amount+99)/100, wanted.guessed
+		return (wanted*amount + 99) / 100, true, err == nil && amount >= 0 && amount <= 100
 	}
-	return m
+	return amount, false, err == nil && amount >= 0
+}
+
+// Of is what the minimum would be if so many pods were wanted.
+func (m *Minimum) Of(wanted int) int {
+	pods, _, _ := readMinimum(m.Declared, wanted)
+	return pods
 }
 
 func (w *workloadAnalysis) readMinimums() {

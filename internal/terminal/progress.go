@@ -34,9 +34,14 @@ func NewProgress(file *os.File) *Progress {
 
 // Bytes shows how much of a dump has been read.
 func (p *Progress) Bytes(read int64) {
+	p.Showf("Reading the dump: %d MiB", read>>20)
+}
+
+// Showf rewrites the line, unless it was just written.
+func (p *Progress) Showf(format string, args ...any) {
 	if now := time.Now(); now.After(p.next) {
 		p.next, p.shown = now.Add(progressInterval), true
-		fmt.Fprintf(p.out, "%sReading the dump: %d MiB", clearLine, read>>20)
+		fmt.Fprint(p.out, clearLine, Safe(fmt.Sprintf(format, args...)))
 	}
 }
 

@@ -1,0 +1,27 @@
+package fix
+
+import (
+	"slices"
+
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+)
+
+// Trial is what comes of making some changes all together.
+type Trial struct {
+	Results []*Result
+	// Outcomes are the loss of each zone, with every change made whose rollout passed.
+	Outcomes []*forecast.Outcome
+}
+
+// EvaluateTogether adds a node like each of those given, and then is Evaluate for all the changes in one cluster,
+// however many they are. Each luck is another way in which their rollouts can fall.
+func (e *Evaluator) EvaluateTogether(like []*model.Node, changes []Change, luck int) *Trial {
+	results, orders := e.prepareAll(changes)
+	batch := passed(results)
+	if luck%2 == 1 {
+		slices.Reverse(batch)
+	}
+	after := e.apply(like, batch, orders, luck)
+	return &Trial{results, e.judge(after, passed(batch), e.ZoneLosses())}
+}
