@@ -17,7 +17,7 @@ RENDER = "$$($(TOOL) helm)" template spread-exporter $(CHART) --namespace spread
 RENDER_SERVICEMONITOR = $(RENDER) --set serviceMonitor.enabled=true --show-only templates/servicemonitor.yaml
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test race e2e upgrades lab bench record example lint generate verify dist image
+.PHONY: help build demo test race e2e upgrades fixes lab bench record example lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -48,6 +48,9 @@ e2e: build ## Run the tests against a real control plane, Prometheus, Helm and a
 upgrades: ## Hold whatif --upgrade against 40 seeded upgrades on a real control plane; SEED=100 starts elsewhere
 	go -C test test -vet=off -count=1 -v -timeout 20m ./e2e/forecast -run Upgrade -upgrades 40 -seed $(or $(SEED),0)
 
+fixes: ## Patch 24 seeded clusters as fix says, on a real control plane, and lose a zone; SEED=100 starts elsewhere
+	go -C test test -vet=off -count=1 -v -timeout 20m ./e2e/forecast -run Fixed -fix-cells 24 -seed $(or $(SEED),0)
+
 lab: ## Leave a cluster running on loopback until Ctrl-C
 	go -C test run ./cmd/lab
 
@@ -57,6 +60,7 @@ bench: ## Measure the exporter beside kube-state-metrics, and the forecast; PODS
 	go test ./internal/source/live -run '^$$' -bench .
 	go test ./internal/forecast -run '^$$' -bench . -benchtime 5s -count 3
 	go -C test run ./cmd/benchscheduler
+	go test ./internal/fix/survival -run '^$$' -bench . -benchtime 1x
 	go test ./internal/view/plan -run '^$$' -bench . -benchtime 2x
 
 record: ## Record the incident that the demo replays

@@ -63,7 +63,7 @@ func newRoot() *cobra.Command {
 	})
 	source.addFlags(root)
 	root.AddCommand(newLint(source), newReport(source), newNextEviction(source))
-	root.AddCommand(newExplain(source), newCheck(source), newWhatif(source), newPlan(source), newDrill(source), &cobra.Command{
+	root.AddCommand(newExplain(source), newCheck(source), newWhatif(source), newFix(source), newPlan(source), newDrill(source), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return write(root.Version + "\n") },
 	})

@@ -1,0 +1,153 @@
+// Package fixes presents the changes with which workloads survive any one zone. A survival.Plan
+// goes in; JSON, text or the files of a kustomize Component come out.
+package fixes
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/fix"
+	"github.com/spread-exporter/spread-exporter/internal/fix/survival"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
+)
+
+// Report is a plan for a script.
+type Report struct {
+	Before survival.Counts `json:"before"`
+	After  After           `json:"after"`
+	// Nodes are to be added first.
+	Nodes   []survival.Nodes `json:"nodes"`
+	Changes []Change         `json:"changes"`
+	// Withheld counts the workloads whose change is unsafe, and was not allowed.
+	Withheld   int          `json:"withheld"`
+	Left       []Left       `json:"left"`
+	NotChecked []NotChecked `json:"notChecked"`
+
+	plan *survival.Plan
+	gaps []model.Gap
+}
+
+// After has the price too.
+type After struct {
+	survival.Counts
+	Pods  int `json:"pods"`
+	Nodes int `json:"nodes"`
+}
+
+// Workload names one, and the other workloads that mending it saves.
+type Workload struct {
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	Type      string   `json:"type"`
+	Saves     []string `json:"saves,omitempty"`
+}
+
+// Change is a patch of one object, for the sake of a workload. One that has an autoscaler may get two.
+type Change struct {
+	Workload
+	Mends    []string        `json:"mends"`
+	Sentence string          `json:"sentence"`
+	Patch    json.RawMessage `json:"patch"`
+	Safety   string          `json:"safety"`
+	// Release is the Helm release that the object belongs to. The Component has no patch for it.
+	Release string `json:"release,omitempty"`
+
+	of     *survival.Change
+	object fix.ObjectPatch
+}
+
+// Left is survival.Left for a script.
+type Left struct {
+	Workload
+	Conditions []string `json:"conditions"`
+	Sentence   string   `json:"sentence"`
+}
+
+// NotChecked is model.Gap for a script.
+type NotChecked struct {
+	Code     string `json:"code"`
+	Sentence string `json:"sentence"`
+}
+
+// New reports on a plan for the chosen workloads. The gaps are what bears on it and was not read.
+func New(plan *survival.Plan, chosen []*spread.Workload, gaps []model.Gap) *Report {
+	r := &Report{
+		Before: plan.Before, After: After{Counts: plan.After}, Nodes: plan.Nodes, Withheld: len(plan.Withheld),
+		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, plan: plan, gaps: append(gaps, outages(chosen)...),
+	}
+	for _, nodes := range plan.Nodes {
+		r.After.Nodes += nodes.Count
+	}
+	for _, change := range plan.Changes {
+		r.After.Pods += change.Pods
+		for _, object := range change.ObjectPatches() {
+			r.Changes = append(r.Changes, newChange(change, object))
+		}
+	}
+	for _, left := range plan.Left {
+		r.Left = append(r.Left, Left{newWorkload(left.Workload, left.Saves), conditions(left.Harm), left.Sentence})
+	}
+	for _, gap := range r.gaps {
+		r.NotChecked = append(r.NotChecked, NotChecked{gap.Code, gap.Sentence()})
+	}
+	return r
+}
+
+func newChange(from *survival.Change, object fix.ObjectPatch) Change {
+	c := Change{
+		Workload: newWorkload(from.Workload, from.Saves), Mends: conditions(from.Mends), Sentence: object.Sentence,
+		Patch: object.Merge, Safety: "safe", Release: object.Keeper.Release, of: from, object: object,
+	}
+	if from.Unsafe {
+		c.Safety = "unsafe"
+	}
+	if c.Release != "" {
+		c.Sentence = fmt.Sprintf("In the values of the Helm release %s: %s", c.Release, c.Sentence)
+	}
+	if outage := from.Outage(); outage != "" {
+		c.Sentence += " " + outage
+	}
+	return c
+}
+
+func newWorkload(w model.Workload, saves []model.Workload) Workload {
+	named := Workload{Namespace: w.Namespace, Name: w.Name, Type: w.Type}
+	for _, other := range saves {
+		named.Saves = append(named.Saves, other.Namespace+"/"+other.Name)
+	}
+	return named
+}
+
+// conditions names harms as --fail-on does, the worst first.
+func conditions(harm survival.Harm) []string {
+	names := []string{}
+	note := func(h survival.Harm, name catalog.Impact) {
+		if harm&h != 0 {
+			names = append(names, string(name))
+		}
+	}
+	note(survival.Down|survival.CutOff, catalog.ImpactDown)
+	note(survival.BelowMinimum, catalog.ImpactBelowMinimum)
+	note(survival.LosesMajority, catalog.ImpactLosesMajority)
+	note(survival.NotRecovered, catalog.NotRecovered)
+	return names
+}
+
+// outages is the gap of the workloads that do not work now, of which a loss takes little or nothing.
+func outages(chosen []*spread.Workload) []model.Gap {
+	var names []string
+	for _, w := range chosen {
+		if w.Level == catalog.LevelOutage {
+			names = append(names, w.Namespace+"/"+w.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []model.Gap{{
+		Code: "in_outage", Subject: terminal.Some(names) + ", in outage now", Lack: "In outage now: " + terminal.Some(names), Supply: "Ask again once they work.",
+	}}
+}
