@@ -17,7 +17,7 @@ RENDER = "$$($(TOOL) helm)" template spread-exporter $(CHART) --namespace spread
 RENDER_SERVICEMONITOR = $(RENDER) --set serviceMonitor.enabled=true --show-only templates/servicemonitor.yaml
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test race e2e upgrades fixes lab bench record example lint generate verify dist image
+.PHONY: help build demo test race e2e upgrades fixes karpenter lab bench record example lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,7 +40,7 @@ race: ## Run the plugin's and the drill's tests under the race detector
 
 # Everything is built first, so that no test waits for a compiler while its cluster runs.
 e2e: build ## Run the tests against a real control plane, Prometheus, Helm and a browser
-	@$(TOOL) etcd kube-apiserver kube-scheduler kube-controller-manager kubectl kwok descheduler \
+	@$(TOOL) etcd kube-apiserver kube-scheduler kube-controller-manager kubectl kwok descheduler karpenter \
 		prometheus promtool alertmanager amtool helm victoria-metrics vmalert vmalert-tool >/dev/null
 	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/spread-exporter ./cmd/kubectl-spread
 	go -C test test -vet=off -count=1 -p $(SIDE_BY_SIDE) -timeout 40m ./oracle/... ./e2e/...
@@ -50,6 +50,9 @@ upgrades: ## Hold whatif --upgrade against 40 seeded upgrades on a real control 
 
 fixes: ## Patch 24 seeded clusters as fix says, on a real control plane, and lose a zone; SEED=100 starts elsewhere
 	go -C test test -vet=off -count=1 -v -timeout 20m ./e2e/forecast -run Fixed -fix-cells 24 -seed $(or $(SEED),0)
+
+karpenter: ## Take a zone from 40 seeded clusters under the real Karpenter; SEED=40 runs the next
+	go -C test test -vet=off -count=1 -v -timeout 30m ./e2e/autoscaler -cells 40 -seed $(or $(SEED),0)
 
 lab: ## Leave a cluster running on loopback until Ctrl-C
 	go -C test run ./cmd/lab

@@ -33,10 +33,12 @@ func BenchmarkEveryZone(b *testing.B) {
 		name    string
 		mode    catalog.Mode
 		changes []func(*corev1.Pod)
+		options forecast.Options
 	}{
-		{"ordinary", catalog.ModeUnreachable, nil},
-		{"anti-affinity", catalog.ModeUnreachable, []func(*corev1.Pod){ct.ApartByHost}},
-		{"drained", catalog.ModeDrained, nil},
+		{"ordinary", catalog.ModeUnreachable, nil, forecast.Options{}},
+		{"autoscaled", catalog.ModeUnreachable, nil, forecast.Options{PoolMax: map[string]int{"general": 9999, "batch": 9999}}},
+		{"anti-affinity", catalog.ModeUnreachable, []func(*corev1.Pod){ct.ApartByHost}, forecast.Options{}},
+		{"drained", catalog.ModeDrained, nil, forecast.Options{}},
 	}
 	for _, shape := range shapes {
 		for _, pods := range []int{15_000, 150_000} {
@@ -44,7 +46,7 @@ func BenchmarkEveryZone(b *testing.B) {
 				snapshot := loadedFleet(pods, shape.changes...)
 				start, roomless := cpuTime(b), 0
 				for b.Loop() {
-					f := forecast.New(snapshot, spread.Analyze(snapshot, spread.Options{}), forecast.Options{})
+					f := forecast.New(snapshot, spread.Analyze(snapshot, spread.Options{}), shape.options)
 					for _, zone := range f.Zones() {
 						roomless = 0
 						for _, pool := range f.Play(forecast.Scenario{Zone: zone, Mode: shape.mode}).Pools {

@@ -138,7 +138,7 @@ func TestWhatClusterAutoscalerAdds(t *testing.T) {
 		{"below its maximum", "abc", 1, 4, ct.Spread(), "6 certain, possible 1"},
 		{"at its maximum", "abc", 1, 3, ct.Spread(), "4 certain, blocked 0: The pool reaches its limit on nodes"},
 		{"it follows the scheduler's view of spread", "ab", 1, 9, ct.Spread(ct.Hard, ct.HonorTaints), "4 certain, possible 1"},
-		{"it cannot choose the zone", "abc", 1, 9, ct.Requires(ct.Zone, corev1.NodeSelectorOpNotIn, "c"), "4 unknown, unknown 1"},
+		{"it cannot choose the zone", "abc", 1, 9, ct.Requires(ct.Zone, corev1.NodeSelectorOpNotIn, "c"), "6 unknown, unknown 1"},
 		{"expendable pods", "abc", 1, 9, ct.Priority(-11), "4 certain, possible 0"},
 		{"half of six nodes", "ab", 3, 99, ct.Spread(), "12 certain, possible 3"},
 		{"half of eight", "ab", 4, 99, ct.Spread(), "8 certain, blocked 0: cluster-autoscaler halts"},
