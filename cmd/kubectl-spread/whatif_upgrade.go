@@ -43,8 +43,8 @@ func (u *upgradeFlags) check(cmd *cobra.Command) error {
 	switch {
 	case !u.asked() && slices.ContainsFunc([]string{"surge", "max-unavailable", "surge-zone"}, changed):
 		return errors.New("--surge, --max-unavailable and --surge-zone need --upgrade")
-	case u.asked() && slices.ContainsFunc([]string{"lose", "drain", "mode"}, changed):
-		return errors.New("--upgrade cannot go with --lose, --drain or --mode")
+	case u.asked() && slices.ContainsFunc([]string{"lose", "drain", "mode", "scale-up", "pool-max"}, changed):
+		return errors.New("--upgrade cannot go with --lose, --drain, --mode, --scale-up or --pool-max")
 	case min(s.Surge, s.MaxUnavailable) < 0 || max(s.Surge, s.MaxUnavailable) == 0:
 		return errors.New("--surge or --max-unavailable must be above 0, and neither can be negative")
 	case u.surgeZone != whatif.SameZone && !s.AnyZone:

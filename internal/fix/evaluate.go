@@ -110,6 +110,8 @@ const (
 	podsToPlay = 400_000
 	// fewestPods is what a small cluster counts as, since it is played in more orders.
 	fewestPods = 20_000
+	// trialsTogether is enough once changes share their trials anyway.
+	trialsTogether = 3
 	// A rollout is played in several orders, since ties and the choice of old pods vary. Large ones get fewer.
 	podsToRoll, fewestOrders, mostOrders = 30_000, 2, 8
 )
@@ -124,6 +126,9 @@ func (e *Evaluator) Evaluate(changes []Change, scenarios ...forecast.Scenario) [
 		}
 	}
 	trials := max(podsToPlay/max(len(e.snapshot.Pods), fewestPods), 1)
+	if len(results) > trials {
+		trials = min(trials, trialsTogether)
+	}
 	for batch := range slices.Chunk(results, max((len(results)+trials-1)/trials, 1)) {
 		e.play(passed(batch), all, orders)
 	}

@@ -184,7 +184,7 @@ var onTheWay = map[catalog.Impact]string{
 }
 
 func upgradedWith(w *Workload, fix *Fix) string {
-	if fix.Held > 0 || fix.ReadyAfter < w.Ready || fix.Certainty == catalog.Unknown {
+	if w.forecast.HeldAtWorst == 0 || fix.Held > 0 || fix.ReadyAfter < w.Ready || fix.Certainty == catalog.Unknown {
 		return playedWith(w, fix)
 	}
 	if state := onTheWay[fix.Impact]; state != "" {
