@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
@@ -98,11 +100,22 @@ func (e EditBudget) Sentence() string {
 	return fmt.Sprintf("Set %s on the PodDisruptionBudget %s.", fields, e.Budget.Name)
 }
 
-// synced gives a budget the status that it would have in a snapshot.
-func synced(budget *model.Budget, snapshot *model.Snapshot) *model.Budget {
-	return sim.SyncBudget(budget, slices.DeleteFunc(slices.Clone(snapshot.Pods), func(pod *model.Pod) bool {
-		return pod.Namespace() != budget.Namespace || !budget.Selector.Matches(pod.Labels.Set)
-	}))
+// budgetSyncer returns a function that gives a budget the status that it would have among the pods.
+func budgetSyncer(pods []*model.Pod) func(*model.Budget) *model.Budget {
+	indexes := sync.OnceValue(func() map[string]*placement.SelectorIndex[*model.Pod] {
+		byNamespace := map[string]*placement.SelectorIndex[*model.Pod]{}
+		for _, pod := range pods {
+			placement.Remember(byNamespace, pod.Namespace(), newPodIndex).Add(pod)
+		}
+		return byNamespace
+	})
+	return func(budget *model.Budget) *model.Budget {
+		return sim.SyncBudget(budget, placement.Remember(indexes(), budget.Namespace, newPodIndex).Selected(budget.Selector))
+	}
+}
+
+func newPodIndex() *placement.SelectorIndex[*model.Pod] {
+	return placement.NewSelectorIndex(nil, func(pod *model.Pod) labels.Set { return pod.Labels.Set })
 }
 
 // NewBudget writes the budget that a workload lacks.

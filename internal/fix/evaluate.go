@@ -245,14 +245,14 @@ func (e *Evaluator) apply(like []*model.Node, batch []*Result, orders, luck int)
 		}
 		after = cluster.Snapshot()
 	})
-	edited := map[model.Key]*model.Budget{}
+	edited, synced := map[model.Key]*model.Budget{}, budgetSyncer(after.Pods)
 	for _, r := range passed(batch) {
 		if r.draft.scaled != nil {
 			r.draft.scaled.raiseAutoscaler(after)
 		}
 		for _, budget := range r.draft.budgets {
 			if r.draft.staleStatus {
-				budget = synced(budget, after)
+				budget = synced(budget)
 			}
 			edited[model.Key{Namespace: budget.Namespace, Name: budget.Name}] = budget
 		}
