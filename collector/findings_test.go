@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"strings"
 	"testing"
 
@@ -209,6 +210,51 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 			c.Deployment(name, even)
 			c.Annotate("Deployment", name, annotation[0], annotation[1])
 		}
+	},
+	catalog.CannotBeReplaced: func(c *ct.Cluster) {
+		c.Whole()
+		c.PriorityClass("kept", 10)
+		c.Deployment("yes-class-deleted", even, ct.InClass("gone", 10))
+		c.Deployment("yes-nodes-relabelled", even, ct.Selects("pool", "old"))
+		c.Deployment("class-kept", even, ct.InClass("kept", 10))
+		c.Deployment("none-ready", even, ct.InClass("gone", 10), ct.Unready)
+		c.Namespace = "full"
+		c.Quota("pods", "3", "3")
+		c.Deployment("fits-where-one-goes", even)
+		c.Namespace = "overdrawn"
+		c.Quota("pods", "2", "3")
+		c.Deployment("yes-quota-lowered", even)
+		c.Namespace = "restricted"
+		c.Enforce("restricted")
+		c.Deployment("yes-level-raised", even)
+		c.Namespace = "baseline"
+		c.Enforce("baseline")
+		c.Deployment("meets-its-level", even)
+		c.Namespace = "limited"
+		c.DefaultCPU("500m")
+		c.Deployment("yes-above-the-default-limit", even, ct.Asks("1", "1Gi"))
+		c.Deployment("below-it", even, ct.Asks("100m", "1Gi"))
+	},
+	catalog.WebhookInOneZone: func(c *ct.Cluster) {
+		for name, at := range map[string]ct.At{"yes": {"a": 1}, "yes-two": {"a": 2}, "spread": {"a": 1, "b": 1}} {
+			c.Deployment(name, at)
+			c.Webhook(name)
+		}
+		c.Deployment("ignores-failure", ct.At{"a": 1})
+		c.Webhook("ignores-failure").FailurePolicy = new(admissionv1.Ignore)
+		c.Deployment("not-on-pods", ct.At{"a": 1})
+		c.Webhook("not-on-pods", ct.On(admissionv1.Create, "services"))
+		c.Deployment("half-a", ct.At{"a": 1}, ct.Label("app", "halves"))
+		c.Deployment("half-b", ct.At{"b": 1}, ct.Label("app", "halves"))
+		c.Webhook("halves")
+	},
+	catalog.ZoneOverloaded: func(c *ct.Cluster) {
+		for name, at := range map[string]ct.At{"yes": {"a": 3, "b": 2, "c": 1}, "below-twice": {"a": 2, "b": 2, "c": 1}, "empty-zone": {"a": 3, "b": 3}} {
+			c.Deployment(name, at)
+			c.Service(name).Spec.TrafficDistribution = new(corev1.ServiceTrafficDistributionPreferSameZone)
+		}
+		c.Deployment("any-zone", ct.At{"a": 10, "b": 10, "c": 1})
+		c.Service("any-zone")
 	},
 	catalog.PDBMissing: func(c *ct.Cluster) {
 		for _, name := range []string{"yes", "yes-nil-selector", "covered"} {

@@ -34,6 +34,11 @@ func TestExampleExposition(t *testing.T) {
 	c.StatefulSet("db", ct.At{"a": 2, "b": 1})
 	c.Annotate("StatefulSet", "db", catalog.MinReadyAnnotation, "majority")
 	c.Deployment("files", ct.At{"c": 1}, ct.Claims("unbound"))
+	c.Annotate("Deployment", "files", catalog.NeedsAnnotation, "statefulset/db")
+	c.Autoscaler("web", 2).Status.CurrentMetrics = ct.UsesCPU(60)
+	c.Namespace = "kube-system"
+	c.Deployment("kube-dns", ct.At{"b": 1})
+	c.Service("kube-dns")
 
 	e := newExporter(t, collector.Options{WorkloadLabels: []string{"team"}, ForecastInterval: time.Minute})
 	e.watches = []model.Watch{{Resource: "pods", Healthy: true}, {Resource: "events", Optional: true, Healthy: true}}

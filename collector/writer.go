@@ -118,6 +118,7 @@ var clusterSamplers = map[*catalog.Metric]sampler{
 			}
 		}
 	},
+	catalog.ForecastDNSLost:       flagLostDNS,
 	catalog.ForecastWorkloads:     countImpacts,
 	catalog.ForecastMissingCPU:    eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMilliCPU) / 1000 }),
 	catalog.ForecastMissingMemory: eachPool(func(pool forecast.Pool) float64 { return float64(pool.MissingMemoryBytes) }),

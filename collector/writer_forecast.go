@@ -42,6 +42,15 @@ func countImpacts(w *writer) {
 	}
 }
 
+func flagLostDNS(w *writer) {
+	if w.Forecast == nil {
+		return
+	}
+	for _, loss := range w.Forecast.Zones {
+		w.flag(loss.LostDNS != nil, loss.Zone)
+	}
+}
+
 func eachPool(value func(forecast.Pool) float64) sampler {
 	return func(w *writer) {
 		if w.Forecast == nil {

@@ -10,6 +10,7 @@ func resilienceBoard() board {
 		{4, resilienceFigures()},
 		{7, []panel{zoneLosses(), stoppedOverTime()}},
 		{9, []panel{wouldStop(), wouldNotRecover()}},
+		{8, []panel{wouldBeCutOff(), wouldBeOverloaded(), admissionFaults()}},
 		{8, []panel{
 			missing("Missing CPU", "Cores requested by", "short", "spread:forecast_missing_cpu_cores"),
 			missing("Missing memory", "Memory requested by", "bytes", "spread:forecast_missing_memory_bytes"),
@@ -22,6 +23,7 @@ func resilienceBoard() board {
 
 var (
 	stopped  = someNamespaces.of("spread:forecast_workload_impact")
+	cutOff   = someNamespaces.of("spread:forecast_workload_cut_off")
 	lostPods = someNamespaces.of("spread:forecast_workload_lost_pods")
 	unknown  = someNamespaces.of("spread:forecast_workload_unknown")
 	// These are 0 for each zone while there is a forecast, and absent while there is none. A shard's says nothing of room.
@@ -36,8 +38,8 @@ func workloadsIn(series, zero string) string {
 
 func resilienceFigures() []panel {
 	return []panel{
-		stat("Would stop", "Workloads that the loss of some one zone would take down, below their minimum or out of their majority.",
-			count, workloadsIn(stopped, zeroImpact), from(0, good), from(1, warning)),
+		stat("Would stop", "Workloads that the loss of some one zone would take down, below their minimum or out of their majority, or cut off from a declared need.",
+			count, workloadsIn(stopped+` or `+cutOff, zeroImpact), from(0, good), from(1, warning)),
 		stat("Would not recover",
 			"Workloads with ready pods that would not come back while some one zone is lost. A shard cannot tell.",
 			count, workloadsIn(lostPods, zeroRoom), from(0, good), from(1, warning)),
@@ -63,6 +65,8 @@ func zoneLosses() panel {
 		column{"Down", count, with(catalog.ImpactDown)},
 		column{"Below minimum", count, with(catalog.ImpactBelowMinimum)},
 		column{"Lose majority", count, with(catalog.ImpactLosesMajority)},
+		column{"Cut off", count, `count by (zone) (` + cutOff + `) or ` + zeroImpact},
+		column{"DNS lost", count, `max by (zone) (` + wholeCluster.of("spread:forecast_dns_lost") + `) or ` + zeroImpact},
 		column{"Ready pods", count, `sum by (zone) (` + someNamespaces.of("spread:workload_zone_ready_pods") + `)`},
 		column{"Stay lost", count, `sum by (zone) (` + lostPods + `) or ` + zeroRoom},
 	)
@@ -83,6 +87,25 @@ func wouldNotRecover() panel {
 	return table("Workloads that would not recover",
 		"What would keep their pods from coming back. kubectl spread whatif gives the remedy.",
 		catalog.WorkloadLabels("zone", "obstacle"), column{"Pods", count, lostPods},
+	).with(toWorkload)
+}
+
+func wouldBeCutOff() panel {
+	return table("Workloads that would be cut off", "The zone's loss would take a need that they declare. kubectl spread whatif names it.",
+		catalog.WorkloadLabels("zone"), column{expr: cutOff},
+	).with(toWorkload)
+}
+
+func wouldBeOverloaded() panel {
+	return table("Workloads that would be overloaded", "The pods that are left would use more CPU than they request, going by their HPA.",
+		catalog.WorkloadLabels("zone"), column{expr: someNamespaces.of("spread:forecast_workload_overloaded")},
+	).with(toWorkload)
+}
+
+func admissionFaults() panel {
+	findings := `finding=~"` + catalog.CannotBeReplaced.Name + "|" + catalog.WebhookInOneZone.Name + `"`
+	return table("What would keep pods from being admitted", "Workloads that would not get their next pod, and webhooks in one zone.",
+		catalog.WorkloadLabels("finding"), column{expr: someNamespaces.of("spread:workload_finding", findings)},
 	).with(toWorkload)
 }
 

@@ -11,6 +11,9 @@ import (
 var forecastRecords = []record{
 	merged(catalog.WorkloadMinReady),
 	merged(catalog.ForecastWorkloadImpact),
+	merged(catalog.ForecastWorkloadCutOff),
+	merged(catalog.ForecastWorkloadOverloaded),
+	merged(catalog.ForecastDNSLost),
 	merged(catalog.ForecastWorkloadLostPods),
 	merged(catalog.ForecastWorkloadUnknown),
 	merged(catalog.ForecastMissingCPU),
@@ -38,17 +41,18 @@ var forecastRecords = []record{
 	},
 	{
 		"spread:workload_zones_needed",
-		"1 for each zone whose loss would stop a workload that declares a minimum.",
+		"1 for each zone whose loss would stop a workload that declares a minimum, or take a need that it declares.",
 		// A member of a group goes down with its own zone, though it may be another whose loss breaks the group's minimum.
 		`(
 		  spread:forecast_workload_impact{impact="` + string(catalog.ImpactBelowMinimum) + `"}
 		  or on (<workload>) spread:forecast_workload_impact{impact="` + string(catalog.ImpactDown) + `"}
 		)
-		and on (<workload>) spread:workload_min_ready`,
+		and on (<workload>) spread:workload_min_ready
+		or on (<workload>, zone) spread:forecast_workload_cut_off`,
 	},
 	{
 		"spread:workload_wont_survive",
-		"1 while one zone's loss would break a declared minimum, for the workload that carries the alert. " +
+		"1 while one zone's loss would break a declared minimum or take a declared need, for the workload that carries the alert. " +
 			"Held for `outageHold` without a forecast.",
 		`(
 		  max by (<workload>) (spread:workload_zones_needed)
@@ -93,6 +97,8 @@ var survivalRecords = []record{
 			"Absent without a forecast.",
 		`(
 		  0 * group by (<workload>) (spread:forecast_workload_impact or spread:workload_level{level="` + string(catalog.LevelOutage) + `"})
+		  or 0 * group by (<workload>) (spread:forecast_workload_cut_off)
+		  or 0 * group by (<workload>) (spread:workload_info and on (cluster) spread:forecast_dns_lost)
 		  or group by (<workload>) (spread:workload_info)
 		)
 		and on (cluster, <namespace>) spread:namespace_forecast`,
@@ -119,10 +125,18 @@ var wontSurviveZoneLoss = alert{
 		  and on (<workload>) spread:workload_zone_ready_pods > min_over_time(spread:workload_zone_ready_pods[5m])
 		  ` + unlessFiring("<workload>", catalog.AlertWontSurviveZoneLoss) + `
 		)`,
-	Description: theWorkload + " would fall below the declared minimum of " +
-		figure("spread:workload_min_ready", whole) + " ready pod(s) with the loss of " +
-		each("spread:workload_zones_needed", "zone {{ .Labels.zone }}", " or ", "one zone") + "." +
+	Description: theWorkload + " would " +
+		ifAny("spread:forecast_workload_cut_off", "stop working, or lose a need that it declares,",
+			"fall below the declared minimum of "+figure("spread:workload_min_ready", whole)+" ready pod(s)") +
+		" with the loss of " + each("spread:workload_zones_needed", "zone {{ .Labels.zone }}", " or ", "one zone") + "." +
 		andPeers(catalog.AlertWontSurviveZoneLoss),
+}
+
+var dnsWontSurviveZoneLoss = alert{
+	Name: catalog.AlertDNSWontSurviveZoneLoss, Severity: "warning", For: 30 * time.Minute,
+	Expr: `group by (cluster) (spread:forecast_dns_lost)`,
+	Description: "The loss of one zone would take the DNS" + inCluster + ", and with it every pod that looks up a name." +
+		"\nRun: kubectl spread whatif -A --fail-on down",
 }
 
 var poolLabels = []string{"cluster", "pool"}

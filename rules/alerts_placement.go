@@ -39,6 +39,19 @@ var podsUnplaceable = alert{
 		andPeers(catalog.AlertPodsUnplaceable),
 }
 
+var cannotBeReplaced = alert{
+	Name: catalog.AlertCannotBeReplaced, Severity: "warning", For: 30 * time.Minute,
+	Condition:   withAny(catalog.CannotBeReplaced),
+	Description: theWorkload + " runs, but a pod that it lost now would not be replaced." + andPeers(catalog.AlertCannotBeReplaced),
+}
+
+var webhookInOneZone = alert{
+	Name: catalog.AlertWebhookInOneZone, Severity: "warning", For: 30 * time.Minute,
+	Condition: withAny(catalog.WebhookInOneZone),
+	Description: theWorkload + " serves a fail-closed webhook from one zone. Without that zone, the pods that it admits would not be replaced." +
+		andPeers(catalog.AlertWebhookInOneZone),
+}
+
 var nodeConcentration = alert{
 	Name: catalog.AlertNodeConcentration, Severity: "warning", For: 30 * time.Minute,
 	Condition: merge(catalog.WorkloadBusiestNodePods, trusted(scraped(catalog.WorkloadBusiestNodePods))+`

@@ -45,6 +45,12 @@ func each(record, item, separator, otherwise string) string {
 		`{{ end }}{{ end }}{{ if not $any }}%s{{ end }}`, record, separator, item, otherwise)
 }
 
+// ifAny chooses a text by whether the subject has a series of the record.
+func ifAny(record, then, otherwise string) string {
+	return fmt.Sprintf(`{{ $has := false }}{{ range $series }}{{ if eq .Labels.__name__ %q }}{{ $has = true }}{{ end }}{{ end }}`+
+		`{{ if $has }}%s{{ else }}%s{{ end }}`, record, then, otherwise)
+}
+
 // figure spells a record of which the subject has one series.
 func figure(record, format string) string {
 	return each(record, "{{ "+format+" .Value }}", "", "unknown")

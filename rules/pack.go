@@ -56,7 +56,7 @@ func (a alert) Runbook() runbook.Runbook {
 var alerts = []alert{
 	skewSustained, awaitingCapacity, pinnedByVolumes, skewMinor,
 	singleZone, singleNode, nodeConcentration, zoneImbalance, podsBlocked, podsUnplaceable, constraintIneffective,
-	wontSurviveZoneLoss, noRoomForZoneLoss, scaleUpBlocked,
+	cannotBeReplaced, webhookInOneZone, wontSurviveZoneLoss, dnsWontSurviveZoneLoss, noRoomForZoneLoss, scaleUpBlocked,
 	evictionsNotConverging, evictedPodsNotReplaced, rebalanceBlockedByPDB, evictionsWithoutPDB,
 	sharedDrift, zoneUnavailable, exporterDown, exporterStale, labelsOverwritten,
 }

@@ -223,6 +223,21 @@ spec:
             max by (cluster, namespace, workload, workload_type, zone, impact) (
               spread_forecast_workload_impact{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
             )
+        - record: spread:forecast_workload_cut_off
+          expr: |-
+            max by (cluster, namespace, workload, workload_type, zone) (
+              spread_forecast_workload_cut_off{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
+            )
+        - record: spread:forecast_workload_overloaded
+          expr: |-
+            max by (cluster, namespace, workload, workload_type, zone) (
+              spread_forecast_workload_overloaded{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
+            )
+        - record: spread:forecast_dns_lost
+          expr: |-
+            max by (cluster, zone) (
+              spread_forecast_dns_lost{job="spread-exporter"} unless on (cluster, job, shard, instance) spread:replica_yielding
+            )
         - record: spread:forecast_workload_lost_pods
           expr: |-
             max by (cluster, namespace, workload, workload_type, zone, obstacle) (
@@ -273,6 +288,7 @@ spec:
               or on (cluster, namespace, workload, workload_type) spread:forecast_workload_impact{impact="down"}
             )
             and on (cluster, namespace, workload, workload_type) spread:workload_min_ready
+            or on (cluster, namespace, workload, workload_type, zone) spread:forecast_workload_cut_off
         - record: spread:workload_wont_survive
           expr: |-
             (
@@ -361,6 +377,16 @@ spec:
             spread:workload_finding{finding=~"key_missing|pods_outside_domains|selector_misses_pods|match_label_key_missing|too_few_domains|off_limits_domain|no_matching_node|nothing_counted|pods_uncounted"}
           labels:
             alert: SpreadConstraintIneffective
+        - record: spread:alert_condition
+          expr: |-
+            max by (cluster, namespace, workload, workload_type) (spread:workload_finding{finding="cannot_be_replaced"})
+          labels:
+            alert: SpreadCannotBeReplaced
+        - record: spread:alert_condition
+          expr: |-
+            max by (cluster, namespace, workload, workload_type) (spread:workload_finding{finding="webhook_in_one_zone"})
+          labels:
+            alert: SpreadWebhookInOneZone
         - record: spread:alert_condition
           expr: |-
             spread:workload_wont_survive
@@ -608,6 +634,34 @@ spec:
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
             summary: |-
               A topology spread constraint does nothing or cannot be met.
+        - alert: SpreadCannotBeReplaced
+          expr: |-
+            max without (alert) (spread:alert_condition:routed{alert="SpreadCannotBeReplaced"})
+          for: 30m
+          labels:
+            severity: "warning"
+          annotations:
+            description: |-
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} runs, but a pod that it lost now would not be replaced.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadCannotBeReplaced") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
+              Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
+            summary: |-
+              A workload runs, but would not get its next pod.
+        - alert: SpreadWebhookInOneZone
+          expr: |-
+            max without (alert) (spread:alert_condition:routed{alert="SpreadWebhookInOneZone"})
+          for: 30m
+          labels:
+            severity: "warning"
+          annotations:
+            description: |-
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} serves a fail-closed webhook from one zone. Without that zone, the pods that it admits would not be replaced.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWebhookInOneZone") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
+              Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
+            summary: |-
+              A fail-closed webhook runs in one zone.
         - alert: SpreadWontSurviveZoneLoss
           expr: |-
             max without (alert) (spread:alert_condition:routed{alert="SpreadWontSurviveZoneLoss"})
@@ -616,12 +670,24 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would fall below the declared minimum of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_min_ready" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} ready pod(s) with the loss of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ if $any }} or {{ end }}{{ $any = true }}zone {{ .Labels.zone }}{{ end }}{{ end }}{{ if not $any }}one zone{{ end }}.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              {{ $series := printf "{__name__=~'spread:forecast_workload_cut_off|spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would {{ $has := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_workload_cut_off" }}{{ $has = true }}{{ end }}{{ end }}{{ if $has }}stop working, or lose a need that it declares,{{ else }}fall below the declared minimum of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_min_ready" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} ready pod(s){{ end }} with the loss of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ if $any }} or {{ end }}{{ $any = true }}zone {{ .Labels.zone }}{{ end }}{{ end }}{{ if not $any }}one zone{{ end }}.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
               Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
             summary: |-
-              One zone's loss would take a workload below its declared minimum.
+              One zone's loss would take a workload below its declared minimum, or take what it needs.
+        - alert: SpreadDNSWontSurviveZoneLoss
+          expr: |-
+            group by (cluster) (spread:forecast_dns_lost)
+          for: 30m
+          labels:
+            severity: "warning"
+          annotations:
+            description: |-
+              The loss of one zone would take the DNS{{ with $labels.cluster }} in cluster {{ . }}{{ end }}, and with it every pod that looks up a name.
+              Run: kubectl spread whatif -A --fail-on down
+            summary: |-
+              One zone's loss would take the cluster's DNS.
         - alert: SpreadNoRoomForZoneLoss
           expr: |-
             spread:pool_lacks_room
@@ -793,6 +859,8 @@ spec:
           expr: |-
             (
               0 * group by (cluster, namespace, workload, workload_type) (spread:forecast_workload_impact or spread:workload_level{level="outage"})
+              or 0 * group by (cluster, namespace, workload, workload_type) (spread:forecast_workload_cut_off)
+              or 0 * group by (cluster, namespace, workload, workload_type) (spread:workload_info and on (cluster) spread:forecast_dns_lost)
               or group by (cluster, namespace, workload, workload_type) (spread:workload_info)
             )
             and on (cluster, namespace) spread:namespace_forecast

@@ -166,6 +166,24 @@ var (
 		Meaning: "The scheduler's message for a Pending pod names pod affinity or anti-affinity.",
 		Fix:     "Add nodes with room where the required terms allow the pod, or make the term a preferred one.",
 	})
+	CannotBeReplaced = finding(Finding{
+		Name: "cannot_be_replaced", Alert: AlertCannotBeReplaced,
+		Summary: "It runs, but would not get its next pod",
+		Meaning: "The workload has a ready pod whose replacement the API server would refuse now, or would suit no node that there is or that a known pool could add.",
+		Fix:     "Mend the object that refuses the pod, or the template. Until then, evict nothing.",
+	})
+	WebhookInOneZone = finding(Finding{
+		Name: "webhook_in_one_zone", OfZones: true, Alert: AlertWebhookInOneZone,
+		Summary: "It admits other pods, and runs in one zone",
+		Meaning: "The workload serves a fail-closed webhook on the creation of pods, and all the ready pods of that Service are in one zone of several.",
+		Fix:     "Run two or more replicas, with a zone constraint.",
+	})
+	ZoneOverloaded = finding(Finding{
+		Name: "zone_overloaded", OfZones: true,
+		Summary: "One zone's pods take twice their share of traffic",
+		Meaning: "Its Service keeps traffic in the zone with trafficDistribution, and with even clients one zone's pods take twice the mean or more.",
+		Fix:     "Even out the pods over the zones, or remove trafficDistribution from the Service.",
+	})
 	PDBMissing = finding(Finding{
 		Name:    "pdb_missing",
 		Summary: "No PodDisruptionBudget",
@@ -205,7 +223,7 @@ var (
 	AnnotationInvalid = finding(Finding{
 		Name:    "annotation_invalid",
 		Summary: "A spread-exporter annotation cannot be read",
-		Meaning: "The mute or min-ready annotation on the workload, its namespace or its budget has a value that means nothing, or is on the pod template, and so has no effect.",
+		Meaning: "The mute or min-ready annotation on the workload, its namespace or its budget has a value that means nothing, or is on the pod template, and so has no effect. So too a needs annotation that names nothing.",
 		Fix:     "Correct the annotation.",
 	})
 )

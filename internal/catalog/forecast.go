@@ -53,6 +53,7 @@ func (i Impact) Severe() bool {
 const (
 	NotRecovered = "not_recovered"
 	DrainBlocked = "drain_blocked"
+	Overloaded   = "overloaded"
 )
 
 // Certainty is how far a workload's forecast can be relied on.
@@ -103,13 +104,15 @@ const (
 	ObstacleNoController     Obstacle = "no_controller"
 	ObstaclePreempted        Obstacle = "preempted"
 	ObstacleBudget           Obstacle = "budget"
+	ObstacleRefused          Obstacle = "refused"
+	ObstacleWebhook          Obstacle = "webhook"
 )
 
 // Obstacles lists every obstacle.
 func Obstacles() []Obstacle {
 	return []Obstacle{
 		ObstacleNoRoom, ObstacleSpreadConstraint, ObstaclePodAffinity, ObstacleHostPort, ObstacleNoSuitableNode, ObstacleVolume,
-		ObstacleStuckTerminating, ObstacleNeverEvicted, ObstacleNoController, ObstaclePreempted, ObstacleBudget,
+		ObstacleStuckTerminating, ObstacleNeverEvicted, ObstacleNoController, ObstaclePreempted, ObstacleBudget, ObstacleRefused, ObstacleWebhook,
 	}
 }
 
@@ -126,6 +129,8 @@ var obstacleRemedies = map[Obstacle]string{
 	ObstacleNoController:     "Have a controller run the pods, or make them again by hand.",
 	ObstaclePreempted:        "Add nodes, so that pods of higher priority need not take this room.",
 	ObstacleBudget:           "Give the replacement a place to run, and the drain goes on.",
+	ObstacleRefused:          "Mend the object that refuses the pods, or their template.",
+	ObstacleWebhook:          "Keep a ready pod of the webhook outside what is lost.",
 }
 
 // The remedies for an obstacle that is met in a particular way.

@@ -109,6 +109,12 @@ var (
 		"Workloads by how they would stand at the worst moment of the zone's outage, with zeros.")
 	ForecastWorkloadImpact = declare(Gauge, "spread_forecast_workload_impact", WorkloadLabels("zone", "impact"),
 		"1 if the zone's outage would stop the workload: down, below_minimum or loses_majority. Absent otherwise.")
+	ForecastWorkloadCutOff = declare(Gauge, "spread_forecast_workload_cut_off", WorkloadLabels("zone"),
+		"1 if the zone's outage would take a need that the workload declares, directly or through others. Absent otherwise.")
+	ForecastWorkloadOverloaded = declare(Gauge, "spread_forecast_workload_overloaded", WorkloadLabels("zone"),
+		"1 if the pods that the zone's outage leaves would use more CPU than they request, going by the workload's HPA. Absent otherwise.")
+	ForecastDNSLost = declare(Gauge, "spread_forecast_dns_lost", []string{"zone"},
+		"1 if the zone's outage would take the cluster's DNS. Absent otherwise.")
 	ForecastWorkloadLostPods = declare(Gauge, "spread_forecast_workload_lost_pods", WorkloadLabels("zone", "obstacle"),
 		"Ready pods that would not come back during the zone's outage, by what stops them. Absent at 0.")
 	ForecastWorkloadUnknown = declare(Gauge, "spread_forecast_workload_unknown", WorkloadLabels("zone"),

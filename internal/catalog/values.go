@@ -10,6 +10,9 @@ const MuteAnnotation = "spread-exporter/mute"
 // under a PodDisruptionBudget, still work: "majority", "3" or "50%".
 const MinReadyAnnotation = "spread-exporter/min-ready"
 
+// NeedsAnnotation lists what a workload cannot work without, as [NAMESPACE/]TYPE/NAME: "deployment/api,data/service/redis".
+const NeedsAnnotation = "spread-exporter/needs"
+
 // EventsResource is the one resource whose broken watch leaves no figure stale: Events only name evictors.
 const EventsResource = "events"
 

@@ -138,6 +138,14 @@ func (c *Cluster) Autoscaler(name string, fewest int32) *autoscalingv2.Horizonta
 	})
 }
 
+// UsesCPU is an autoscaler's current metrics, in percent of requests.
+func UsesCPU(percent int32) []autoscalingv2.MetricStatus {
+	return []autoscalingv2.MetricStatus{{
+		Type:     autoscalingv2.ResourceMetricSourceType,
+		Resource: &autoscalingv2.ResourceMetricStatus{Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: &percent}},
+	}}
+}
+
 // Pin gives the pod a volume that only nodes with one of the values of the key can mount.
 func (c *Cluster) Pin(pod *corev1.Pod, key string, values ...string) *corev1.PersistentVolume {
 	claim := "data-" + pod.Name

@@ -5,20 +5,21 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 )
 
-// Condition is a harm that a check can fail on: an Impact, which any worse impact meets too, or one of the two below.
+// Condition is a harm that a check can fail on: an Impact, which any worse impact meets too, or one of those below.
 type Condition string
 
 // The conditions that are not impacts.
 const (
 	NotRecovered Condition = catalog.NotRecovered
 	DrainBlocked Condition = catalog.DrainBlocked
+	Overloaded   Condition = catalog.Overloaded
 )
 
 // Conditions lists every condition.
 func Conditions() []Condition {
 	return []Condition{
 		Condition(catalog.ImpactDown), Condition(catalog.ImpactBelowMinimum), Condition(catalog.ImpactLosesMajority),
-		Condition(catalog.ImpactDegraded), NotRecovered, DrainBlocked,
+		Condition(catalog.ImpactDegraded), NotRecovered, DrainBlocked, Overloaded,
 	}
 }
 
@@ -41,8 +42,14 @@ func (w *Workload) Meets(condition Condition) Answer {
 		return answer(!unknown && !w.Recovers(), unknown || w.ReadyAtWorst < w.Ready)
 	case DrainBlocked:
 		return answer(w.Held > 0, w.HeldAtWorst > 0 || w.ImpactUnknown && w.Subject != nil && len(w.Subject.Budgets) > 0)
+	case Overloaded:
+		return answer(w.UtilizationAtOnce != nil && *w.UtilizationAtOnce > 100, w.UtilizationAtOnce != nil && w.ImpactUnknown)
 	}
-	reached, inDoubt := w.Impact.Compare(catalog.Impact(condition)) <= 0, w.ImpactUnknown
+	// It is of no more use without what it needs than if it were down.
+	if len(w.CutOffBy) > 0 {
+		return Yes
+	}
+	reached, inDoubt := w.Impact.Compare(catalog.Impact(condition)) <= 0, w.ImpactUnknown || w.NeedsInDoubt
 	// One member of a group can go down while the others make up its minimum.
 	switch catalog.Impact(condition) {
 	case catalog.ImpactBelowMinimum:
@@ -76,9 +83,14 @@ func (w *Workload) fault(condition Condition, scenario Scenario) *gate.Fault {
 		f.Severity, f.AtWorst = lost, lostAtWorst
 	case condition == DrainBlocked:
 		f.Severity, f.AtWorst = w.Held, w.HeldAtWorst
-	case w.Impact == catalog.ImpactDown:
+	case condition == Overloaded:
+		// The load changes by the minute, so this goes by the share of the pods that is lost.
+		f.Severity = 100 * (w.Ready - w.ReadyAtOnce) / max(w.Ready, 1)
+	case w.StaysCutOff():
+		f.Impact, f.Severity = catalog.ImpactDown, 100
+	case w.Impact == catalog.ImpactDown || len(w.CutOffBy) > 0:
 		// A share, since one that stays down is no worse for having more pods.
-		f.Impact, f.Severity, f.AtWorst = w.Impact, 100*lost/max(w.Ready, 1), 100*lostAtWorst/max(w.Ready, 1)
+		f.Impact, f.Severity, f.AtWorst = catalog.ImpactDown, 100*lost/max(w.Ready, 1), 100*lostAtWorst/max(w.Ready, 1)
 	case w.Impact.Severe():
 		f.Impact, f.Severity = w.Impact, w.Shortfall.Needed-w.Shortfall.Left
 	default:

@@ -16,18 +16,20 @@ type ending struct {
 	workloads map[*sim.Workload]*standing
 	// wants counts the pods that more nodes would make room for.
 	wants map[want]int
+	// emptied has the Services that lost every ready pod, with how many they have at the end.
+	emptied map[*sim.Service]int
 }
 
 // standing is how one workload ended.
 type standing struct {
-	atOnce, after, held int
-	impact              catalog.Impact
-	shortfall           Shortfall
-	breaksMinimum       bool
-	hindered            []hindered
-	returned            int
-	from, by            time.Duration
-	unknown             string
+	atOnce, after, held, lowest int
+	impact                      catalog.Impact
+	shortfall                   Shortfall
+	breaksMinimum               bool
+	hindered                    []hindered
+	returned                    int
+	from, by                    time.Duration
+	unknown                     string
 	// raced is the judgement of rivals, and exposed how many more ready pods another order could cost it.
 	raced   bool
 	exposed int
@@ -45,7 +47,7 @@ type hindered struct {
 }
 
 func untouched(w *sim.Workload) *standing {
-	return &standing{atOnce: w.Before, after: w.Before, impact: catalog.ImpactNone}
+	return &standing{atOnce: w.Before, after: w.Before, lowest: w.Before, impact: catalog.ImpactNone}
 }
 
 func (end *ending) of(w *sim.Workload) *standing {
@@ -54,14 +56,19 @@ func (end *ending) of(w *sim.Workload) *standing {
 
 // impacts starts an ending from the lowest counts of ready pods in the run that is under way.
 func (l *loss) impacts() *ending {
-	end := &ending{workloads: map[*sim.Workload]*standing{}, wants: map[want]int{}}
+	end := &ending{workloads: map[*sim.Workload]*standing{}, wants: map[want]int{}, emptied: map[*sim.Service]int{}}
+	for _, service := range l.cluster.Services {
+		if service.Lowest == 0 && service.Before > 0 {
+			end.emptied[service] = service.Ready
+		}
+	}
 	for _, w := range l.cluster.Workloads {
 		impact, broken := w.Impact()
 		if !w.Moved() && broken == nil {
 			continue
 		}
 		as := end.of(w)
-		as.atOnce, as.after, as.impact = w.AtOnce, w.Ready, impact
+		as.atOnce, as.after, as.lowest, as.impact = w.AtOnce, w.Ready, w.Lowest, impact
 		if broken != nil {
 			as.shortfall = Shortfall{broken.Lowest, broken.Needed}
 		}
@@ -97,7 +104,7 @@ func (l *loss) end(run *sim.Run) *ending {
 		rivals.add(r, met)
 
 		switch ready := r.State == sim.Ready; {
-		case met.Code == catalog.ObstacleBudget:
+		case met.HoldsEviction():
 			w.held++
 			l.hinder(w, r, met)
 		case ready && unknown != "":
@@ -110,7 +117,7 @@ func (l *loss) end(run *sim.Run) *ending {
 			// The default scheduler's refusal says nothing of another's.
 		case gained[r.Workload] > 0:
 			gained[r.Workload]--
-		case r.Disruption == sim.Preempted && met.Code != catalog.ObstacleNoController:
+		case r.Disruption == sim.Preempted && met.Code != catalog.ObstacleNoController && met.Admission == nil:
 			l.hinder(w, r, sim.Obstacle{Code: catalog.ObstaclePreempted})
 		default:
 			l.hinder(w, r, met)

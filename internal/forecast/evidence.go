@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -15,6 +17,8 @@ import (
 // The analysis has only those workloads.
 func NotChecked(snapshot *model.Snapshot, chosen *spread.Result, options Options) []model.Gap {
 	gaps := snapshot.GapsFor(model.ForForecast)
+	gaps = append(gaps, admission.New(snapshot).NotChecked()...)
+	gaps = append(gaps, unseenNeeds(snapshot, chosen)...)
 	if options.ImpactOnly {
 		gaps = append(gaps, OtherNamespaces)
 	}
@@ -32,6 +36,27 @@ func NotChecked(snapshot *model.Snapshot, chosen *spread.Result, options Options
 		}
 	}
 	return gaps
+}
+
+// unseenNeeds names what the chosen workloads need, and the snapshot does not have.
+func unseenNeeds(snapshot *model.Snapshot, chosen *spread.Result) []model.Gap {
+	exists := sync.OnceValue(snapshot.Needable)
+	var names []string
+	for _, w := range chosen.Workloads {
+		for _, need := range w.Needs {
+			if !exists()[need] {
+				names = append(names, need.String())
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	some := terminal.Some(slices.Compact(slices.Sorted(slices.Values(names))))
+	return []model.Gap{{
+		Code: "needs", Subject: "the needs " + some, Lack: "Nothing that was read has the name of the needs " + some, Stops: onImpacts,
+		Supply: "Correct the annotation " + catalog.NeedsAnnotation + ", or read the namespaces and Services that it names.",
+	}}
 }
 
 // OtherNamespaces is the gap of a snapshot that lacks some pods. The forecast itself says which answers that leaves unknown.
@@ -56,7 +81,13 @@ type workloadDoubt struct {
 
 var onMinimums = []string{string(catalog.ImpactBelowMinimum), string(catalog.ImpactLosesMajority)}
 
+var onImpacts = append([]string{string(catalog.ImpactDown), string(catalog.ImpactDegraded)}, onMinimums...)
+
 var workloadDoubts = []workloadDoubt{
+	{model.Gap{
+		Code: "needs", Subject: "the needs of %s", Lack: "The needs annotation of %s cannot be read", Stops: onImpacts,
+		Supply: "Correct the annotation; kubectl spread explain says how.",
+	}, func(w *spread.Workload) bool { return w.NeedsInvalid }},
 	{model.Gap{
 		Code: CodeZones, Subject: "the zones of %s", Lack: "Pods of %s are on nodes in no known zone", StopsAll: true,
 		Supply: "Label each node with its zone, or name another label with --zone-label.",

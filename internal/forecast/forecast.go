@@ -69,7 +69,9 @@ type Forecaster struct {
 	zoneNames []string
 	pools     *pools
 	// autoscaled are the pools that an autoscaler is known to keep.
-	autoscaled *placement.Pools
+	autoscaled  *placement.Pools
+	needs       *needsGraph
+	autoscalers model.Autoscalers
 	// readyZones have a node that is ready, so more could be added there.
 	readyZones []string
 }
@@ -82,6 +84,7 @@ func New(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Fo
 	autoscaled := c.Pools(placement.PoolOptions{PoolLabel: options.PoolLabel, PoolMax: options.PoolMax, AssumeNodePools: options.AssumeNodePools})
 	return &Forecaster{
 		options: options, cluster: c, judged: len(analysis.Workloads), pools: newPools(c.State, autoscaled.PoolOf), autoscaled: autoscaled,
+		needs: newNeedsGraph(snapshot, c), autoscalers: model.NewAutoscalers(snapshot),
 		zoneNames:  slices.Sorted(slices.Values(c.Zones.Names(c.Zones.Domains(all)))),
 		readyZones: c.Zones.Names(c.Zones.Domains(all.Without(c.NotReady))),
 	}
@@ -164,7 +167,7 @@ func (f *Forecaster) Play(scenario Scenario) (outcome *Outcome) {
 func (l *loss) outcome() *Outcome {
 	outcome := &Outcome{Scenario: l.Scenario, LostNodes: l.outage.Lost.Count(), LostPods: l.outage.LostPods, Judged: l.judged}
 	if l.options.ImpactOnly {
-		outcome.Workloads = l.impactOnly()
+		l.impactOnly(outcome)
 		return outcome
 	}
 	outcome.Plays = min(max(podsToPlay/max(l.outage.Moves, 1), fewestPlays), mostPlays)
@@ -176,7 +179,7 @@ func (l *loss) outcome() *Outcome {
 		run.Revert()
 	}
 	usual := l.mostUsual(endings)
-	outcome.Workloads = l.verdicts(endings, usual)
+	l.judge(outcome, endings, func(played *sim.Workload) *Workload { return l.verdict(played, endings, usual) })
 	outcome.Pools = l.pools.lacking(usual.wants)
 	scaleUps.finish(outcome)
 	return outcome

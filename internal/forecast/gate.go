@@ -109,9 +109,15 @@ func (g *Gate) Heading(f *gate.Fault) string {
 
 // Lacks says which of the gaps keep the gate from passing. No baseline covers these.
 func (g *Gate) Lacks(gaps []model.Gap) (doubts []string) {
-	for _, gap := range gaps {
-		if slices.ContainsFunc(g.Conditions, func(c Condition) bool { return gap.Blocks(string(c)) }) && !slices.Contains(doubts, gap.Sentence()) {
-			doubts = append(doubts, gap.Sentence())
+	var failOn []string
+	for _, condition := range g.Conditions {
+		failOn = append(failOn, string(condition))
+	}
+	doubts = model.Sentences(gaps, failOn...)
+	if slices.Contains(g.Conditions, Overloaded) {
+		chosen := g.Chosen.Names()
+		if !slices.ContainsFunc(g.Play(g.Scenarios[0]).Workloads, func(w *Workload) bool { return w.loadKnown && chosen[w.Workload] }) {
+			doubts = append(doubts, "No chosen workload has a HorizontalPodAutoscaler that reports its CPU utilisation, so no load is known.")
 		}
 	}
 	return doubts

@@ -26,6 +26,10 @@ type Outcome struct {
 	Pools []Pool
 	// Upgrade is set in ModeUpgraded.
 	Upgrade *Upgrade
+	// LostDNS is nil while the cluster's DNS keeps a ready pod.
+	LostDNS *LostNeed
+	// EmptiedServices are sorted.
+	EmptiedServices []EmptiedService
 }
 
 // Find returns what the scenario does to a judged workload, or nil if it has no such one.
@@ -77,6 +81,17 @@ type Workload struct {
 	// AsksForLostZone is set on that too: in some order, a hard zone constraint keeps Karpenter from adding a node for it.
 	AsksForLostZone bool
 
+	// CutOffBy are the lost needs at the roots of its chains, and NeedsInDoubt says that one which is not known may be lost.
+	CutOffBy     []*LostNeed
+	NeedsInDoubt bool
+	// MayNeed are the lost Services that its template names. It is only a hint.
+	MayNeed []model.Need
+	// UtilizationAtOnce is the CPU that each pod which is left would use, in percent of its requests. It is nil if that is not known, or none is left.
+	UtilizationAtOnce *int
+
+	// lowest counts its ready pods at the worst moment.
+	lowest    int
+	loadKnown bool
 	// groupHolds says that it shares a declared minimum with other workloads, and that no order breaks one of its minimums.
 	groupHolds bool
 }

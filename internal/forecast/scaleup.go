@@ -224,11 +224,12 @@ func (s *scaleUps) finish(outcome *Outcome) {
 		return
 	}
 	usual := s.mostUsual(s.endings)
-	scaled := s.verdicts(s.endings, usual)
+	var scaled Outcome
+	s.judge(&scaled, s.endings, func(played *sim.Workload) *Workload { return s.verdict(played, s.endings, usual) })
 	for i, w := range outcome.Workloads {
 		played := s.cluster.Workload(w.Workload)
 		if i < outcome.Judged {
-			w.ScaledUp = scaled[i]
+			w.ScaledUp = scaled.Workloads[i]
 		} else {
 			w.ScaledUp = s.verdict(played, s.endings, usual)
 		}

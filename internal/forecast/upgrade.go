@@ -71,14 +71,14 @@ func (f *Forecaster) upgrade(scenario Scenario) *Outcome {
 		run.Revert()
 	}
 	usual := l.mostUsual(endings)
-	outcome.Workloads = l.verdicts(endings, usual)
-	for _, w := range outcome.Workloads {
-		played := f.cluster.Workload(w.Workload)
+	l.judge(outcome, endings, func(played *sim.Workload) *Workload {
+		w := l.verdict(played, endings, usual)
 		w.Moves, w.MostMoves = (tally.moves[played]+outcome.Plays/2)/outcome.Plays, tally.mostMoves[played]
 		if usual.workloads[played] != nil {
 			l.addOtherOrders(w, played, endings)
 		}
-	}
+		return w
+	})
 	outcome.Upgrade = tally.verdict(outcome)
 	return outcome
 }

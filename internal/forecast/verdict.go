@@ -47,26 +47,31 @@ func (l *loss) mostUsual(endings []*ending) *ending {
 	return usual
 }
 
-func (l *loss) verdicts(endings []*ending, usual *ending) []*Workload {
-	var judged, others []*Workload
-	for _, played := range l.cluster.Workloads {
-		w := l.verdict(played, endings, usual)
+// judge fills in the outcome's workloads.
+func (l *loss) judge(outcome *Outcome, endings []*ending, verdict func(*sim.Workload) *Workload) {
+	verdicts := make([]*Workload, len(l.cluster.Workloads))
+	var others []*Workload
+	for i, played := range l.cluster.Workloads {
+		w := verdict(played)
+		verdicts[i] = w
+		w.noteLoad(l.autoscalers.Of(w.Workload))
 		switch {
 		case w.Subject != nil:
-			judged = append(judged, w)
+			outcome.Workloads = append(outcome.Workloads, w)
 		case len(w.Obstacles) > 0 || w.HeldAtWorst > 0:
 			others = append(others, w)
 		}
 	}
 	slices.SortFunc(others, func(a, b *Workload) int { return a.Compare(b.Workload) })
-	return append(judged, others...)
+	outcome.Workloads = append(outcome.Workloads, others...)
+	l.judgeNeeds(outcome, verdicts, endings)
 }
 
 func newWorkload(w *sim.Workload, as *standing) *Workload {
 	return &Workload{
 		Workload: w.Workload, Subject: w.Subject, Impact: as.impact, Shortfall: as.shortfall, Certainty: catalog.Certain,
 		Ready: w.Before, ReadyAtOnce: as.atOnce, ReadyAfter: as.after, ReadyAtWorst: as.after,
-		Held: as.held, HeldAtWorst: as.held, Returned: as.returned, BackFrom: as.from, BackBy: as.by,
+		Held: as.held, HeldAtWorst: as.held, Returned: as.returned, BackFrom: as.from, BackBy: as.by, lowest: as.lowest,
 		groupHolds: w.Subject != nil && sharesAMinimum(w.Subject) && !as.breaksMinimum,
 	}
 }
@@ -93,7 +98,7 @@ func (l *loss) verdict(played *sim.Workload, endings []*ending, usual *ending) *
 		unknown, best, raced = cmp.Or(unknown, other.unknown), max(best, other.after), raced || other.raced
 		w.ReadyAtWorst = max(min(w.ReadyAtWorst, other.after-other.exposed), 0)
 		w.HeldAtWorst, heldVaries = max(w.HeldAtWorst, other.held), heldVaries || other.held != as.held
-		w.groupHolds = w.groupHolds && !other.breaksMinimum
+		w.groupHolds, w.lowest = w.groupHolds && !other.breaksMinimum, min(w.lowest, other.lowest)
 		if other.impact.Compare(w.Impact) < 0 {
 			w.Impact, w.Shortfall = other.impact, other.shortfall
 		}
@@ -128,16 +133,12 @@ func (l *loss) doubted(played *sim.Workload, w *Workload, reason string) *Worklo
 }
 
 // impactOnly takes the pods away, and replaces none.
-func (l *loss) impactOnly() []*Workload {
+func (l *loss) impactOnly(outcome *Outcome) {
 	defer l.outage.AtOnce().Revert()
 	end := l.impacts()
-	var workloads []*Workload
-	for _, played := range l.cluster.Workloads {
-		if played.Subject != nil {
-			w := newWorkload(played, end.of(played))
-			w.ImpactUnknown = true
-			workloads = append(workloads, l.doubted(played, w, sim.DoubtOtherNamespaces))
-		}
-	}
-	return workloads
+	l.judge(outcome, []*ending{end}, func(played *sim.Workload) *Workload {
+		w := newWorkload(played, end.of(played))
+		w.ImpactUnknown = true
+		return l.doubted(played, w, sim.DoubtOtherNamespaces)
+	})
 }

@@ -16,6 +16,8 @@ type AffinityTerm struct {
 	// Namespaces has the pod's own when the term names none and has no NamespaceSelector.
 	Namespaces        []string
 	NamespaceSelector *Selector
+	// NamesNamespaces says that the term gives either of those itself.
+	NamesNamespaces bool
 	// Weight is 0 for a required term.
 	Weight int
 }
@@ -67,7 +69,7 @@ func terms(namespace string, required []corev1.PodAffinityTerm, preferred []core
 			TopologyKey: spec.TopologyKey, Selector: NewSelector(spec.LabelSelector), Weight: int(weight),
 			Namespaces: spec.Namespaces, NamespaceSelector: NewSelector(spec.NamespaceSelector),
 		}
-		if len(spec.Namespaces) == 0 && spec.NamespaceSelector == nil {
+		if term.NamesNamespaces = len(spec.Namespaces) > 0 || spec.NamespaceSelector != nil; !term.NamesNamespaces {
 			term.Namespaces = []string{namespace}
 		}
 		list = append(list, term)

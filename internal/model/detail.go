@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -36,6 +37,8 @@ type Autoscaler struct {
 	Keeper                 Keeper
 	TargetKind, TargetName string
 	Min, Max, Current      int
+	// Utilization is the CPU that its pods use, in percent of their requests. It is nil if it does not report that.
+	Utilization *int32
 }
 
 func podDetail(o *corev1.Pod) *PodDetail {
@@ -91,9 +94,17 @@ func doNotDisrupt(annotations map[string]string) string {
 }
 
 func autoscaler(o *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {
-	return &Autoscaler{
+	a := &Autoscaler{
 		Namespace: o.Namespace, Name: o.Name, Keeper: keeper(&o.ObjectMeta),
 		TargetKind: o.Spec.ScaleTargetRef.Kind, TargetName: o.Spec.ScaleTargetRef.Name,
 		Min: int(ptr.Deref(o.Spec.MinReplicas, 1)), Max: int(o.Spec.MaxReplicas), Current: int(o.Status.CurrentReplicas),
 	}
+	for _, metric := range o.Status.CurrentMetrics {
+		if metric.Resource != nil && metric.Resource.Name == corev1.ResourceCPU {
+			a.Utilization = metric.Resource.Current.AverageUtilization
+		} else if metric.ContainerResource != nil && metric.ContainerResource.Name == corev1.ResourceCPU {
+			a.Utilization = cmp.Or(a.Utilization, metric.ContainerResource.Current.AverageUtilization)
+		}
+	}
+	return a
 }

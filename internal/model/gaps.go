@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Gap is something that an answer may rest on, and that was not read.
@@ -15,20 +16,46 @@ type Gap struct {
 	Stops    []string
 	StopsAll bool
 
-	kind *Kind
+	kind  *Kind
+	cause string
 }
 
 // Unread is the gap that a kind leaves. The cause is a clause, such as "the dump has no pdb".
 func (k *Kind) Unread(cause, supply string) Gap {
 	return Gap{
 		Code: k.Resource, Subject: fmt.Sprintf("%s (%s)", k.Loss, k.Resource), Lack: cause + ", so nothing is known of " + k.Loss,
-		Supply: supply, Stops: k.Stops, kind: k,
+		Supply: supply, Stops: k.Stops, kind: k, cause: cause,
 	}
 }
 
 // Sentence says what is missing, and what to supply.
 func (g Gap) Sentence() string {
 	return g.Lack + ". " + g.Supply
+}
+
+// Sentences has those of the gaps that stop a gate, once each. Kinds that were not read for the same reason share one.
+func Sentences(gaps []Gap, failOn ...string) (sentences []string) {
+	var merged []Gap
+	for _, gap := range gaps {
+		if !gap.Blocks(failOn...) {
+			continue
+		}
+		i := slices.IndexFunc(merged, func(earlier Gap) bool {
+			return gap.kind != nil && earlier.kind != nil && strings.HasPrefix(earlier.cause, strings.TrimSuffix(gap.cause, gap.Code))
+		})
+		if i < 0 {
+			merged = append(merged, gap)
+		} else if !strings.Contains(merged[i].cause, gap.Code) {
+			merged[i].cause += ", " + gap.Code
+			merged[i].Lack = merged[i].cause
+		}
+	}
+	for _, gap := range merged {
+		if !slices.Contains(sentences, gap.Sentence()) {
+			sentences = append(sentences, gap.Sentence())
+		}
+	}
+	return sentences
 }
 
 // Blocks says whether a gate on any of these values of --fail-on cannot pass.
@@ -43,11 +70,16 @@ func (s *Snapshot) GapsFor(use Use) []Gap {
 	})
 }
 
-// CanForecastWithout says whether a resource that was not read is one that only a forecast uses, and this cluster's does not.
+// CanForecastWithout says whether a resource that was not read is one that bears only on some forecasts, and not on this cluster's.
 func (s *Snapshot) CanForecastWithout(resource string) bool {
 	return slices.ContainsFunc(s.Gaps, func(g Gap) bool {
-		return g.Code == resource && g.kind != nil && g.kind.Use == ForForecast && g.kind.Bears != nil && !g.kind.Bears(s)
+		return g.Code == resource && g.kind != nil && g.kind.Use != ForFindings && g.kind.Bears != nil && !g.kind.Bears(s)
 	})
+}
+
+// Read says whether the snapshot has every object of a resource, as far as its Scope goes.
+func (s *Snapshot) Read(resource string) bool {
+	return !slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Code == resource })
 }
 
 // HasSystemClasses says whether the PriorityClasses that every cluster has are among those that were read.

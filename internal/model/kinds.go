@@ -1,6 +1,8 @@
 package model
 
 import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	nodev1 "k8s.io/api/node/v1"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -65,8 +67,7 @@ var Kinds = []*Kind{
 	},
 	{
 		APIVersion: "v1", Name: "Namespace", Resource: "namespaces", Example: &corev1.Namespace{}, ClusterWide: true,
-		Optional: true, Loss: "the labels and mute annotation of namespaces", Bears: anyPod(selectsNamespaces),
-		Stops: []string{catalog.NotRecovered, catalog.DrainBlocked},
+		Optional: true, Loss: "Pod Security levels and mutes", Stops: onAdmission,
 	},
 	{
 		APIVersion: "v1", Name: "PersistentVolume", Resource: "persistentvolumes", Short: "pv",
@@ -95,15 +96,44 @@ var Kinds = []*Kind{
 		Optional: true, Loss: "how many disks a node can attach", Bears: hasDisks,
 	},
 	{
-		APIVersion: "apps/v1", Name: "ControllerRevision", Resource: "controllerrevisions", Example: &appsv1.ControllerRevision{}, Use: ForForecast,
+		APIVersion: "apps/v1", Name: "ControllerRevision", Resource: "controllerrevisions", Example: &appsv1.ControllerRevision{},
 		Optional: true, Loss: "the older templates of StatefulSets", Bears: hasOlderRevision,
 	},
 	{
 		APIVersion: "scheduling.k8s.io/v1", Name: "PriorityClass", Resource: "priorityclasses",
-		Example: &schedulingv1.PriorityClass{}, ClusterWide: true, Use: ForForecast,
-		Optional: true, Loss: "the priority that new pods get", Bears: usesPriorities,
+		Example: &schedulingv1.PriorityClass{}, ClusterWide: true,
+		Optional: true, Loss: "the priority that new pods get", Bears: usesPriorities, Stops: onAdmission,
+	},
+	{
+		APIVersion: "node.k8s.io/v1", Name: "RuntimeClass", Resource: "runtimeclasses", Example: &nodev1.RuntimeClass{}, ClusterWide: true,
+		Optional: true, Loss: "runtime classes", Bears: anyPod(func(pod *Pod) bool { return pod.Template.RuntimeClass != "" }), Stops: onAdmission,
+	},
+	{
+		APIVersion: "v1", Name: "Service", Resource: "services", Short: "svc", Example: &corev1.Service{},
+		Optional: true, Loss: "DNS and other Services", Stops: append(slices.Clip(onWebhooks), catalog.ZoneOverloaded.Name),
+	},
+	{
+		APIVersion: "v1", Name: "ResourceQuota", Resource: "resourcequotas", Short: "quota", Example: &corev1.ResourceQuota{},
+		Optional: true, Loss: "quotas", Stops: onAdmission,
+	},
+	{
+		APIVersion: "v1", Name: "LimitRange", Resource: "limitranges", Short: "limits", Example: &corev1.LimitRange{},
+		Optional: true, Loss: "limits on containers", Stops: onAdmission,
+	},
+	{
+		APIVersion: "admissionregistration.k8s.io/v1", Name: MutatingWebhooks, Resource: "mutatingwebhookconfigurations",
+		Example: &admissionv1.MutatingWebhookConfiguration{}, ClusterWide: true, Optional: true, Loss: "mutating webhooks", Stops: onWebhooks,
+	},
+	{
+		APIVersion: "admissionregistration.k8s.io/v1", Name: ValidatingWebhooks, Resource: "validatingwebhookconfigurations",
+		Example: &admissionv1.ValidatingWebhookConfiguration{}, ClusterWide: true, Optional: true, Loss: "validating webhooks", Stops: onWebhooks,
 	},
 }
+
+var (
+	onAdmission = []string{catalog.NotRecovered, catalog.CannotBeReplaced.Name}
+	onWebhooks  = []string{catalog.NotRecovered, catalog.CannotBeReplaced.Name, catalog.WebhookInOneZone.Name}
+)
 
 // GroupVersionKind names the kind as its objects do.
 func (k *Kind) GroupVersionKind() schema.GroupVersionKind {
@@ -118,14 +148,6 @@ func anyPod(holds func(*Pod) bool) func(*Snapshot) bool {
 
 func hasClaims(pod *Pod) bool {
 	return len(pod.Claims) > 0
-}
-
-// An empty selector matches every namespace, whatever its labels.
-func selectsNamespaces(pod *Pod) bool {
-	byLabels := func(term AffinityTerm) bool {
-		return term.Required() && term.NamespaceSelector != nil && len(term.NamespaceSelector.Requirements) > 0
-	}
-	return slices.ContainsFunc(pod.Template.Affinity, byLabels) || slices.ContainsFunc(pod.Template.AntiAffinity, byLabels)
 }
 
 // A maxUnavailable that lets a pod go does so at any size.

@@ -6,10 +6,12 @@
 package model
 
 import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -75,6 +77,18 @@ func (c *Converter) Convert(object any) Object {
 		return csiNode(o)
 	case *schedulingv1.PriorityClass:
 		return priorityClass(o)
+	case *corev1.Service:
+		return service(o)
+	case *corev1.ResourceQuota:
+		return resourceQuota(o)
+	case *corev1.LimitRange:
+		return limitRange(o)
+	case *nodev1.RuntimeClass:
+		return runtimeClass(o)
+	case *admissionv1.MutatingWebhookConfiguration:
+		return mutatingWebhooks(o)
+	case *admissionv1.ValidatingWebhookConfiguration:
+		return validatingWebhooks(ValidatingWebhooks, o.Name, o.Webhooks)
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return autoscaler(o)
 	}

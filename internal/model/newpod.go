@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -57,6 +58,12 @@ func (c *Converter) NewPod(request PodRequest, classes map[string]*PriorityClass
 		if request.LikeTemplate != "" {
 			addRules(pod, like, was)
 		}
+		// What a LimitRange filled in is known to hold only while the containers ask for the same.
+		if sameResources(&pod.Spec, &was.Spec) {
+			pod.Annotations = overlaid(like.Annotations, pod.Annotations)
+		} else {
+			DropLimitRangeDefaults(like)
+		}
 		addContainers(&pod.Spec, &like.Spec, &was.Spec)
 		// The class was not read, but the pod shows its value.
 		if pod.Spec.Priority == nil && pod.Spec.PriorityClassName == like.Spec.PriorityClassName {
@@ -77,6 +84,16 @@ func (c *Converter) NewPod(request PodRequest, classes map[string]*PriorityClass
 	return c.pod(pod)
 }
 
+// Mutated returns a pod's Template with the spec that admission has given it.
+func (c *Converter) Mutated(pod *Pod, spec *corev1.PodTemplateSpec) *Template {
+	labelled := *spec
+	labelled.Labels = pod.Labels.Set
+	if pod.Template.Scheduling.EphemeralClaims {
+		labelled.Spec.Volumes = append(slices.Clip(spec.Spec.Volumes), corev1.Volume{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}})
+	}
+	return c.NewPod(PodRequest{Namespace: pod.Namespace(), Controller: pod.Template.Controller, Template: NewPodTemplate(&labelled)}, nil).Template
+}
+
 // Member returns a StatefulSet's pod with an ordinal, given one that NewPod made.
 func (c *Converter) Member(pod *Pod, ordinal int, claimTemplates []string) *Pod {
 	member := *pod
@@ -90,7 +107,13 @@ func (c *Converter) Member(pod *Pod, ordinal int, claimTemplates []string) *Pod 
 	return &member
 }
 
-// addContainers adds the sidecars that were injected, and the requests that were filled in, as by a LimitRange.
+func sameResources(a, b *corev1.PodSpec) bool {
+	return slices.EqualFunc(slices.Concat(a.InitContainers, a.Containers), slices.Concat(b.InitContainers, b.Containers), func(a, b corev1.Container) bool {
+		return a.Name == b.Name && equality.Semantic.DeepEqual(a.Resources, b.Resources)
+	})
+}
+
+// addContainers adds the sidecars that were injected, and the resources that were filled in.
 func addContainers(spec, like, was *corev1.PodSpec) {
 	merge := func(own, admitted, asked []corev1.Container) []corev1.Container {
 		for _, container := range admitted {
@@ -101,6 +124,7 @@ func addContainers(spec, like, was *corev1.PodSpec) {
 				own = append(own, container)
 			case i >= 0 && j >= 0:
 				own[i].Resources.Requests = overlaid(added(container.Resources.Requests, asked[j].Resources.Requests), own[i].Resources.Requests)
+				own[i].Resources.Limits = overlaid(added(container.Resources.Limits, asked[j].Resources.Limits), own[i].Resources.Limits)
 			}
 		}
 		return own
@@ -112,7 +136,7 @@ func addContainers(spec, like, was *corev1.PodSpec) {
 	}
 }
 
-// addRules adds the labels and the rules on placement that admission gave the pod before.
+// addRules adds the labels, the rules on placement and the security contexts that admission gave the pod before.
 func addRules(pod *corev1.Pod, like, was *corev1.PodTemplateSpec) {
 	spec := &pod.Spec
 	pod.Labels = overlaid(added(like.Labels, was.Labels), pod.Labels)
@@ -134,6 +158,16 @@ func addRules(pod *corev1.Pod, like, was *corev1.PodTemplateSpec) {
 	if spec.Priority == nil && spec.PriorityClassName == "" && was.Spec.PriorityClassName == "" {
 		spec.PriorityClassName = like.Spec.PriorityClassName
 	}
+	if equality.Semantic.DeepEqual(spec.SecurityContext, was.Spec.SecurityContext) {
+		spec.SecurityContext = like.Spec.SecurityContext
+	}
+	for i, own := range spec.Containers {
+		named := func(other corev1.Container) bool { return other.Name == own.Name }
+		j, k := slices.IndexFunc(like.Spec.Containers, named), slices.IndexFunc(was.Spec.Containers, named)
+		if j >= 0 && k >= 0 && equality.Semantic.DeepEqual(own.SecurityContext, was.Spec.Containers[k].SecurityContext) {
+			spec.Containers[i].SecurityContext = like.Spec.Containers[j].SecurityContext
+		}
+	}
 	isDefault := func(name string) bool { return name == "" || name == corev1.DefaultSchedulerName }
 	if isDefault(spec.SchedulerName) && isDefault(was.Spec.SchedulerName) {
 		spec.SchedulerName = like.Spec.SchedulerName
@@ -149,20 +183,27 @@ func added[M ~map[K]V, K comparable, V any](admitted, asked M) M {
 	return rest
 }
 
+// DefaultPriorityClass is nil if none is the global default. Of several, the API server takes the lowest.
+func DefaultPriorityClass(classes map[string]*PriorityClass) (lowest *PriorityClass) {
+	for _, class := range classes {
+		if class.GlobalDefault && (lowest == nil || class.Value < lowest.Value) {
+			lowest = class
+		}
+	}
+	return lowest
+}
+
 // setPriority leaves it unset if the class is not known.
 func setPriority(spec *corev1.PodSpec, classes map[string]*PriorityClass) {
 	class := classes[spec.PriorityClassName]
-	for _, other := range classes {
-		// Of several defaults, the API server takes the lowest.
-		if spec.PriorityClassName == "" && other.GlobalDefault && (class == nil || other.Value < class.Value) {
-			class = other
-		}
+	if spec.PriorityClassName == "" {
+		class = DefaultPriorityClass(classes)
 	}
 	value, isSystem := systemPriorities[spec.PriorityClassName]
 	switch {
 	case spec.Priority != nil:
 	case class != nil:
-		spec.Priority, spec.PreemptionPolicy = &class.Value, class.PreemptionPolicy
+		spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = class.Name, &class.Value, class.PreemptionPolicy
 	case isSystem:
 		spec.Priority = &value
 	}

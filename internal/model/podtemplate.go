@@ -11,7 +11,7 @@ import (
 	"k8s.io/component-helpers/resource"
 )
 
-// PodTemplate is the labels of a pod template, and the parts of its spec that bear on where pods run, with the
+// PodTemplate is the labels of a pod template, and the parts of its spec that bear on whether and where pods run, with the
 // API's defaults filled in. It is kept encoded, as there is one for each workload and few are ever read.
 type PodTemplate string
 
@@ -28,8 +28,9 @@ func NewPodTemplate(from *corev1.PodTemplateSpec) PodTemplate {
 		InitContainers: keptContainers(spec.InitContainers, spec.HostNetwork), Containers: keptContainers(spec.Containers, spec.HostNetwork),
 	}}
 	kept.Labels = from.Labels
+	keepForAdmission(&kept, from)
 	if spec.Resources != nil {
-		kept.Spec.Resources = &corev1.ResourceRequirements{Requests: podRequests(spec.Resources, &kept.Spec)}
+		kept.Spec.Resources = &corev1.ResourceRequirements{Requests: podRequests(spec.Resources, &kept.Spec), Limits: spec.Resources.Limits}
 	}
 	for _, volume := range spec.Volumes {
 		if name := claimName(&volume); name != "" {
@@ -39,6 +40,7 @@ func NewPodTemplate(from *corev1.PodTemplateSpec) PodTemplate {
 			kept.Spec.Volumes = append(kept.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}})
 		}
 	}
+	kept.Spec.Volumes = append(kept.Spec.Volumes, restrictedVolumes(spec.Volumes)...)
 	// The generated encoder fails only on a short buffer, which it sizes itself.
 	encoded, _ := kept.Marshal()
 	return PodTemplate(encoded)
@@ -84,6 +86,10 @@ func keptContainers(containers []corev1.Container, hostNetwork bool) []corev1.Co
 		container := &containers[i]
 		kept[i].Name, kept[i].RestartPolicy = container.Name, container.RestartPolicy
 		kept[i].Resources.Requests = overlaid(container.Resources.Limits, container.Resources.Requests)
+		kept[i].Resources.Limits, kept[i].SecurityContext = container.Resources.Limits, container.SecurityContext
+		if host := probedHost(container); host != "" {
+			kept[i].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Host: host}}}
+		}
 		for _, port := range container.Ports {
 			if hostNetwork && port.HostPort == 0 {
 				port.HostPort = port.ContainerPort

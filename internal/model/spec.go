@@ -27,6 +27,8 @@ type WorkloadSpec struct {
 	Claims    []string
 	NodeName  string
 	Gated     bool
+	// Hosts are the Services that the template's env and args may name, sorted.
+	Hosts []HostHash
 
 	// ClaimTemplates, FirstOrdinal and Parallel are a StatefulSet's. A parallel one makes its pods without waiting for the earlier ones.
 	ClaimTemplates []string
@@ -104,10 +106,10 @@ func NewWorkloadSpec(
 	spec := &WorkloadSpec{
 		Type: workloadType, Replicas: int(ptr.Deref(replicas, 1)), Selector: selector, Template: NewPodTemplate(template),
 		PodLabels: template.Labels, Claims: claimNames(template.Spec.Volumes),
-		NodeName: template.Spec.NodeName, Gated: len(template.Spec.SchedulingGates) > 0,
+		NodeName: template.Spec.NodeName, Gated: len(template.Spec.SchedulingGates) > 0, Hosts: hostsOf(meta.Namespace, &template.Spec),
 		Keeper: keeper(meta), DoNotDisrupt: doNotDisrupt(meta.Annotations), WorkloadStatus: WorkloadStatus{Deleting: meta.DeletionTimestamp != nil},
 	}
-	for _, key := range []string{catalog.MinReadyAnnotation, catalog.MuteAnnotation} {
+	for _, key := range []string{catalog.MinReadyAnnotation, catalog.MuteAnnotation, catalog.NeedsAnnotation} {
 		if hasKey(template.Annotations, key) && !hasKey(meta.Annotations, key) {
 			spec.StrayAnnotations = append(spec.StrayAnnotations, key)
 		}

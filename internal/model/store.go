@@ -1,9 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,16 @@ import (
 // Key names an object in a namespace.
 type Key struct {
 	Namespace, Name string
+}
+
+// Compare orders keys by namespace and name.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(strings.Compare(k.Namespace, other.Namespace), strings.Compare(k.Name, other.Name))
+}
+
+// String is NAMESPACE/NAME.
+func (k Key) String() string {
+	return k.Namespace + "/" + k.Name
 }
 
 // Snapshot is a cluster at one moment. Its lists are in no order.
@@ -32,8 +44,15 @@ type Snapshot struct {
 	ControllerRevisions map[Key]*ControllerRevision
 	PriorityClasses     map[string]*PriorityClass
 
-	// Gaps are what its source could not read.
-	Gaps []Gap
+	Services              map[Key]*Service
+	ResourceQuotas        map[Key]*ResourceQuota
+	LimitRanges           map[Key]*LimitRange
+	RuntimeClasses        map[string]*RuntimeClass
+	WebhookConfigurations map[string]*WebhookConfiguration
+
+	// Scope has the namespaces that its source was to read, and Gaps what that could not.
+	Scope Scope
+	Gaps  []Gap
 }
 
 // WorkloadOf finds the workload of a template's pods, and the UID of its object.
@@ -61,6 +80,12 @@ type Store struct {
 	csiNodes            map[string]*CSINode
 	controllerRevisions map[Key]*ControllerRevision
 	priorityClasses     map[string]*PriorityClass
+
+	services              map[Key]*Service
+	resourceQuotas        map[Key]*ResourceQuota
+	limitRanges           map[Key]*LimitRange
+	runtimeClasses        map[string]*RuntimeClass
+	webhookConfigurations map[string]*WebhookConfiguration
 }
 
 // NewStore returns an empty Store.
@@ -71,6 +96,8 @@ func NewStore() *Store {
 		autoscalers: map[Key]*Autoscaler{}, owners: map[types.UID]*Owner{}, namespaces: map[string]*Namespace{},
 		claims: map[Key]*Claim{}, csiNodes: map[string]*CSINode{},
 		controllerRevisions: map[Key]*ControllerRevision{}, priorityClasses: map[string]*PriorityClass{},
+		services: map[Key]*Service{}, resourceQuotas: map[Key]*ResourceQuota{}, limitRanges: map[Key]*LimitRange{},
+		runtimeClasses: map[string]*RuntimeClass{}, webhookConfigurations: map[string]*WebhookConfiguration{},
 	}
 }
 
@@ -139,6 +166,8 @@ func (s *Store) Snapshot() *Snapshot {
 		Autoscalers: values(s.autoscalers), Owners: maps.Clone(s.owners), Namespaces: maps.Clone(s.namespaces),
 		Claims: maps.Clone(s.claims), CSINodes: maps.Clone(s.csiNodes),
 		ControllerRevisions: maps.Clone(s.controllerRevisions), PriorityClasses: maps.Clone(s.priorityClasses),
+		Services: maps.Clone(s.services), ResourceQuotas: maps.Clone(s.resourceQuotas), LimitRanges: maps.Clone(s.limitRanges),
+		RuntimeClasses: maps.Clone(s.runtimeClasses), WebhookConfigurations: maps.Clone(s.webhookConfigurations),
 	}
 }
 

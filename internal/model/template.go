@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Template is what the pods of one revision of a workload have in common.
@@ -29,7 +31,12 @@ type Template struct {
 	Apart bool
 	// Affinity and AntiAffinity are the pod affinity terms, required and preferred.
 	Affinity, AntiAffinity []AffinityTerm
-	// Admitted is the pods' spec as the API server took it, less their node and volumes. It is empty for pods that never move.
+	// PriorityClass and RuntimeClass are the names that the pods have, and UsesDNS says that they resolve names with the cluster's DNS.
+	PriorityClass, RuntimeClass string
+	UsesDNS                     bool
+	// Defaulted says that a LimitRange filled in some of their resources.
+	Defaulted bool
+	// Admitted is the pods' spec as the API server took it, less their node and claims. It is empty for pods that never move.
 	Admitted PodTemplate
 }
 
@@ -83,6 +90,7 @@ func (c *Converter) template(o *corev1.Pod) *Template {
 	var constraints []corev1.TopologySpreadConstraint
 	if !template.Static && template.Controller.Kind != "DaemonSet" {
 		rules, constraints = c.shareRules(&o.Spec), o.Spec.TopologySpreadConstraints
+		content.admission(o)
 	}
 	template.Scheduling = c.shareScheduling(o, rules)
 	content.text(string(template.Scheduling.Digest[:]))
@@ -104,9 +112,11 @@ func (c *Converter) template(o *corev1.Pod) *Template {
 		}
 		built.fillJudged()
 		if rules != nil {
-			admitted := corev1.PodTemplateSpec{Spec: o.Spec}
-			admitted.Spec.NodeName, admitted.Spec.Volumes, admitted.Spec.SchedulingGates = "", nil, nil
-			built.Admitted = NewPodTemplate(&admitted)
+			admitted := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: o.Annotations}, Spec: o.Spec}
+			admitted.Spec.NodeName, admitted.Spec.Volumes, admitted.Spec.SchedulingGates = "", restrictedVolumes(o.Spec.Volumes), nil
+			built.Admitted, built.UsesDNS = NewPodTemplate(&admitted), usesClusterDNS(&o.Spec)
+			built.Defaulted = hasKey(o.Annotations, limitRangerAnnotation)
+			built.PriorityClass, built.RuntimeClass = o.Spec.PriorityClassName, ptr.Deref(o.Spec.RuntimeClassName, "")
 		}
 		return &built
 	})

@@ -42,8 +42,8 @@ type Owner struct {
 	Controller      Reference
 	Labels          *Labels
 	Muted           bool
-	// Mute and MinReady are the annotations, as written.
-	Mute, MinReady string
+	// Mute, MinReady and Needs are the annotations, as written.
+	Mute, MinReady, Needs string
 	// Replicas is how many pods its workload wants, or 0 when that is not known.
 	Replicas int
 	// Template is that of a ReplicaSet with no controller. Only such a one's can have changed since its pods were made.
@@ -131,7 +131,7 @@ func (c *Converter) owner(meta *metav1.ObjectMeta, detail *WorkloadSpec) *Owner 
 		UID: meta.UID, Namespace: meta.Namespace, Name: meta.Name,
 		Controller: controller(meta), Labels: c.shareLabels(meta.Labels), Muted: muted(meta),
 		Mute: meta.Annotations[catalog.MuteAnnotation], MinReady: meta.Annotations[catalog.MinReadyAnnotation],
-		Replicas: desiredReplicas(meta), Detail: detail,
+		Needs: meta.Annotations[catalog.NeedsAnnotation], Replicas: desiredReplicas(meta), Detail: detail,
 	}
 	if detail != nil {
 		owner.Replicas = detail.Replicas

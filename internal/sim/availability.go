@@ -78,6 +78,9 @@ func (run *Run) countReady(r *Replica, step int) {
 	for _, spec := range r.Pod.Budgets() {
 		run.move(&run.budget(spec).Availability, step)
 	}
+	for _, service := range run.servicesOf(r.Controller, r.Pod) {
+		run.move(&service.Availability, step)
+	}
 }
 
 func (run *Run) move(a *Availability, step int) {

@@ -6,6 +6,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -18,7 +19,9 @@ type Cluster struct {
 	// Workloads starts with those of the analysis, in its order.
 	Workloads []*Workload
 	// NotReady are the nodes that were so in the snapshot.
-	NotReady placement.Set
+	NotReady  placement.Set
+	Admission *admission.Chain
+	Services  map[model.Key]*Service
 
 	snapshot  *model.Snapshot
 	converter model.Converter
@@ -28,6 +31,9 @@ type Cluster struct {
 	thresholdsOf map[int32][]*Threshold
 	budgets      map[*model.Budget]*budget
 	lastBudget   *budget
+	serviceIndex model.ServiceIndex
+	webhooks     [admission.Operations][]webhook
+	ledgers      map[*admission.Quota]*ledger
 	// pending are the snapshot's pods that wait for the scheduler.
 	pending []int32
 	// daemons are the pods that belong to each node, and so to a new one like it.
@@ -65,6 +71,10 @@ type Workload struct {
 	OnMissingNodes bool
 	// Thresholds are those that it stops working below.
 	Thresholds []*Threshold
+	// Services select some of its pods.
+	Services []*Service
+	// Needed has an outage count its pods even if they belong to their nodes, as it does for those of a Service.
+	Needed bool
 
 	// revision is the last that was rolled out, or else as the snapshot has it.
 	revision Revision
@@ -79,6 +89,7 @@ func New(snapshot *model.Snapshot, analysis *spread.Result) *Cluster {
 	c := &Cluster{
 		State: placement.NewState(snapshot, nodes), Zones: nodes.Zones(analysis.ZoneLabel), NotReady: nodes.None(),
 		snapshot: snapshot, byName: map[model.Workload]*Workload{}, budgets: map[*model.Budget]*budget{},
+		Admission: admission.New(snapshot), ledgers: map[*admission.Quota]*ledger{},
 	}
 	c.converter.Detail = true
 	for i, node := range nodes.List {
@@ -93,6 +104,8 @@ func New(snapshot *model.Snapshot, analysis *spread.Result) *Cluster {
 	}
 	c.readPods()
 	c.readThresholds()
+	c.readServices()
+	c.readWebhooks()
 	for _, w := range c.Workloads {
 		w.Doubt = c.newPodsDoubt(w)
 	}
@@ -147,7 +160,7 @@ func (c *Cluster) readPods() {
 	}
 	for _, w := range c.Workloads {
 		if len(w.replicas) > 0 && c.records[w.replicas[0]].controller.Kind == StatefulSet {
-			slices.SortStableFunc(w.replicas, func(a, b int32) int { return ordinal(c.Pod(a)) - ordinal(c.Pod(b)) })
+			slices.SortStableFunc(w.replicas, func(a, b int32) int { return c.Pod(a).Ordinal() - c.Pod(b).Ordinal() })
 		}
 	}
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
@@ -29,6 +30,12 @@ type Controller struct {
 	Doubt string
 	// owner is nil if it was not read.
 	owner *model.Owner
+
+	// services are those of the labels that were last looked up, and review is of the template that was.
+	labels   *model.Labels
+	services []*Service
+	reviewed *model.Template
+	review   admission.Review
 }
 
 func (c *Cluster) readController(pod *placement.Pod) *Controller {
@@ -64,27 +71,11 @@ func (w *Workload) spec() *model.WorkloadSpec {
 	return w.revision.Owner.Detail
 }
 
-// templateOf gives the template that a pod was made from, or is empty if that is not known.
-func (c *Cluster) templateOf(w *Workload, pod *model.Pod) model.PodTemplate {
-	spec, revision := w.spec(), pod.Revision()
-	if saved := c.snapshot.ControllerRevisions[model.Key{Namespace: w.Namespace, Name: revision}]; saved != nil && w.Type == "statefulset" {
-		return saved.Template
-	}
-	switch {
-	case spec == nil || spec.Template.Empty():
-	case spec.UpdateRevision != "" && spec.UpdateRevision != revision:
-	case spec.UpdateRevision == "" && (spec.Rollout != "" || spec.Held):
-	default:
-		return spec.Template
-	}
-	return ""
-}
-
 // newPod makes a pod from a template. What admission added to an earlier pod, if there is one, is added again.
 func (c *Cluster) newPod(w *Workload, request model.PodRequest, earlier *placement.Pod) *model.Pod {
 	request.Namespace = w.Namespace
 	if earlier != nil {
-		request.Like, request.LikeTemplate = earlier.Pod, cmp.Or(request.LikeTemplate, c.templateOf(w, earlier.Pod))
+		request.Like, request.LikeTemplate = earlier.Pod, cmp.Or(request.LikeTemplate, c.snapshot.TemplateOf(earlier.Pod, w.spec()))
 	}
 	return c.converter.NewPod(request, c.snapshot.PriorityClasses)
 }

@@ -80,7 +80,7 @@ func (c *deploymentController) scaleUp(pods int) bool {
 	for range lacking {
 		r := c.addReplica(c.controller, c.pod)
 		c.replicas = append(c.replicas, r)
-		c.set(r, Pending)
+		c.submit(r, r.Pod)
 	}
 	return lacking > 0
 }

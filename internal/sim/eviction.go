@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
@@ -15,6 +16,11 @@ type evictionAPI struct {
 
 // Evict asks the Eviction API for a replica's pod, and goes on asking until that agrees.
 func (run *Run) Evict(r *Replica) {
+	if hook := run.admitter.blocking(r, r.Pod, admission.Evict); hook != nil {
+		obstacle := &Obstacle{Code: catalog.ObstacleWebhook, Cause: EvictionRefused, Admission: hook.refusal}
+		run.admitter.hold(hook.service, r, obstacle, func() { run.Evict(r) })
+		return
+	}
 	switch budgets := r.Pod.Budgets(); {
 	case len(budgets) == 0 || r.State == Pending || r.State == NotReady && r.Pod.Starting:
 		run.delete(r, Evicted)
@@ -58,7 +64,7 @@ func (api *evictionAPI) askAgain(b *budget) {
 			if !b.lets(r) {
 				break
 			}
-			api.delete(r, Evicted)
+			api.Evict(r)
 		}
 	}
 	if api.held[b] = held; len(held) == 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -49,10 +50,26 @@ func (k *kubelet) stopped(r *Replica, pod *placement.Pod) {
 		r.delay(0, gracePeriod(pod))
 	}
 	if r.Pod == pod && r.State == Terminating {
-		k.remove(r)
+		k.finishDeletion(r)
 	} else if pod.At() != placement.NoNode {
 		k.State.Unbind(pod)
 		k.changes++
+	}
+}
+
+// holdsDeletion gives a webhook that keeps a stopped pod from going, where its controller waits for that.
+func (run *Run) holdsDeletion(r *Replica) *webhook {
+	if !r.awaitsDeletion() {
+		return nil
+	}
+	return run.admitter.blocking(r, r.Pod, admission.Delete)
+}
+
+func (k *kubelet) finishDeletion(r *Replica) {
+	if hook := k.holdsDeletion(r); hook != nil {
+		k.admitter.holdFor(hook, r, func() { k.finishDeletion(r) })
+	} else {
+		k.remove(r)
 	}
 }
 
@@ -70,7 +87,7 @@ func (k *kubelet) sync() bool {
 	return started
 }
 
-// start says whether the pod has left the state Starting.
+// start says whether the kubelet has done all that it can for the pod.
 func (k *kubelet) start(r *Replica) bool {
 	switch node := r.Pod.At(); {
 	case node == placement.NoNode:
@@ -83,7 +100,9 @@ func (k *kubelet) start(r *Replica) bool {
 	case !k.attach(r):
 		return false
 	}
-	if r.failsAgain() {
+	if hook := k.admitter.blocking(r, r.Pod, admission.UpdateStatus); hook != nil {
+		k.admitter.holdFor(hook, r, func() { k.bound.add(r) })
+	} else if r.failsAgain() {
 		k.set(r, NotReady)
 	} else {
 		k.set(r, Ready)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -16,6 +17,13 @@ type Obstacle struct {
 	// Refusal is the scheduler's, if it was asked.
 	Refusal placement.Refusal
 	Budget  *model.Budget
+	// Admission is the API server's refusal, if that is the obstacle.
+	Admission *admission.Refusal
+}
+
+// HoldsEviction says that it keeps a pod from leaving, where any other keeps one from coming back.
+func (o Obstacle) HoldsEviction() bool {
+	return o.Code == catalog.ObstacleBudget || o.Cause == EvictionRefused
 }
 
 // Cause tells apart the ways to meet one obstacle. It is zero for the usual way.
@@ -38,6 +46,7 @@ const (
 	BudgetBroken
 	BudgetClosed
 	BudgetAwaitsHealth
+	EvictionRefused
 )
 
 var causeSentences = map[Cause]string{
@@ -107,6 +116,8 @@ func (run *Run) Obstacle(r *Replica) Obstacle {
 // Explain words an obstacle that the pod has met. The sentence is the same for all pods that meet it in the same way.
 func (c *Cluster) Explain(met Obstacle, pod *placement.Pod) string {
 	switch {
+	case met.Admission != nil:
+		return met.Admission.Sentence
 	case met.Cause != 0:
 		return causeSentences[met.Cause]
 	case met.Refusal.Filter != placement.Passed:

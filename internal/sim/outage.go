@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
@@ -23,7 +24,9 @@ type Outage struct {
 
 	cluster *Cluster
 	// moving are those pods and the ones on silent nodes.
-	moving     []departure
+	moving []departure
+	// daemons are the pods that stop with their nodes, and that something needs.
+	daemons    []int32
 	departures []departure
 	lifecycle  []*lifecycleZone
 }
@@ -51,6 +54,10 @@ func (c *Cluster) Lose(nodes placement.Set, mode catalog.Mode) *Outage {
 	for id := range c.records {
 		r := &c.records[id]
 		node := r.pod.At()
+		if w := r.controller.Workload; r.controller.Kind == DaemonSet && r.state == Ready && (w.Needed || len(w.Services) > 0) &&
+			node != placement.NoNode && nodes.Has(node) && mode != catalog.ModeDrained {
+			o.daemons = append(o.daemons, int32(id))
+		}
 		// A ReplicaSet has replaced its terminating pods already.
 		if node == placement.NoNode || !o.takes(node) || r.controller.Kind == DaemonSet || r.state == Terminating && !r.controller.awaitsDeletion() {
 			continue
@@ -134,6 +141,9 @@ func (o *Outage) AtOnce() *Run {
 // stopPods starts a run, in which the pods of silent and deleted nodes have stopped serving.
 func (o *Outage) stopPods(order int) *Run {
 	run := o.cluster.Start(order)
+	for _, id := range o.daemons {
+		run.set(run.Replica(id), Unreachable)
+	}
 	for _, d := range o.moving {
 		r := run.Replica(d.id)
 		if r.Home = int(d.node); o.Silent.Has(r.Home) || o.Mode == catalog.ModeDeleted {
@@ -223,8 +233,21 @@ func (o *Outage) leave(run *Run, r *Replica) {
 	case r.Replaced() || r.State == Missing:
 		// It was preempted first.
 	case o.Silent.Has(r.Home) || o.Mode == catalog.ModeDeleted:
-		run.delete(r, NodeLost)
+		o.deleteLost(run, r)
 	default:
 		run.Evict(r)
+	}
+}
+
+// deleteLost takes several requests, of which a dead webhook can refuse any. The node comes first, unless it is gone or was silent already.
+func (o *Outage) deleteLost(run *Run, r *Replica) {
+	requests := []admission.Operation{admission.MarkNode, admission.Taint, admission.UpdateStatus, admission.Delete}
+	if !o.Silent.Has(r.Home) || run.NotReady.Has(r.Home) {
+		requests = requests[2:]
+	}
+	if hook := run.admitter.blocking(r, r.Pod, requests...); hook != nil {
+		run.admitter.holdFor(hook, r, func() { o.deleteLost(run, r) })
+	} else {
+		run.delete(r, NodeLost)
 	}
 }

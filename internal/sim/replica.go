@@ -25,6 +25,11 @@ const (
 	Terminating
 )
 
+// deleted says that it has no pod, or one whose deletion has begun.
+func (s State) deleted() bool {
+	return s == Missing || s == Terminating
+}
+
 // Disruption is why a replica lost the pod that it began with.
 type Disruption uint8
 

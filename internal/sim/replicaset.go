@@ -24,11 +24,13 @@ func (c *replicaSetController) sync() bool {
 	})
 }
 
-// fromChangedTemplate is nil if a copy of the last pod will do. That is so under a
-// Deployment, which makes a new ReplicaSet for each template and leaves the old as it is.
+// fromChangedTemplate is nil if a copy of the last pod will do.
 func (c *replicaSetController) fromChangedTemplate(r *Replica) *model.Pod {
-	if r.owner == nil || r.owner.Template == "" || r.owner.Template.Describes(r.Pod.Pod) {
+	if r.owner == nil || r.owner.Template == "" {
 		return nil
 	}
-	return c.newPod(r.Workload, model.PodRequest{Controller: r.Pod.Template.Controller, Template: r.owner.Template}, r.Pod)
+	if request, changed := c.snapshot.Replacement(r.Pod.Pod, nil); changed {
+		return c.newPod(r.Workload, request, r.Pod)
+	}
+	return nil
 }

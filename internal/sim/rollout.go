@@ -131,7 +131,7 @@ func (c *Cluster) Revision(w *Workload) Revision {
 	if owner.Detail != nil {
 		spec = *owner.Detail
 	} else if len(pods) > 0 && w.Type == "statefulset" {
-		spec.FirstOrdinal = ordinal(pods[0])
+		spec.FirstOrdinal = pods[0].Ordinal()
 	}
 	if revision.Basis = ""; spec.Template.Empty() && len(pods) > 0 {
 		spec.Template = pods[0].AsTemplate()
@@ -206,7 +206,7 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
 	for _, r := range u.replicas {
-		outdated := r.Controller != u.controller && ordinal(r.Pod) >= u.spec.FirstOrdinal+u.spec.Strategy.Partition
+		outdated := r.Controller != u.controller && r.Pod.Ordinal() >= u.spec.FirstOrdinal+u.spec.Strategy.Partition
 		if r.Pod.At() != placement.NoNode && r.State != Terminating && (u.scalesOnly || !outdated) {
 			end.Placed++
 		}

@@ -78,6 +78,7 @@ type Run struct {
 	deployments  *deploymentController
 	scheduler    *scheduler
 	evictions    *evictionAPI
+	admitter     *admitter
 }
 
 type event struct {
@@ -90,11 +91,11 @@ func (c *Cluster) Start(order int) *Run {
 	c.State.Fork()
 	run := &Run{Cluster: c, order: order, Rand: rand.New(rand.NewPCG(uint64(order), 0)), free: c.spare}
 	run.statefulSets, run.deployments = &statefulSetController{Run: run}, &deploymentController{Run: run}
-	run.scheduler, run.evictions = &scheduler{Run: run}, &evictionAPI{Run: run}
+	run.admitter, run.scheduler, run.evictions = &admitter{Run: run}, &scheduler{Run: run}, &evictionAPI{Run: run}
 	// They take turns in the order in which a new pod meets them.
 	run.actors = []actor{
 		run.deployments, &replicaSetController{Run: run}, &jobController{Run: run}, run.statefulSets,
-		run.scheduler, &kubelet{Run: run}, run.evictions,
+		run.admitter, run.scheduler, &kubelet{Run: run}, run.evictions,
 	}
 	return run
 }
@@ -175,12 +176,6 @@ func (run *Run) set(r *Replica, state State) {
 	}
 }
 
-// create gives a replica a new pod: the one that was made, or else a copy of its last.
-func (run *Run) create(r *Replica, made *model.Pod) {
-	r.Pod = run.State.Successor(r.Pod, made)
-	run.set(r, Pending)
-}
-
 // addReplica gives a workload one more place, which has no pod yet. It counts toward the thresholds of the first.
 func (run *Run) addReplica(controller *Controller, made *model.Pod) *Replica {
 	pod, w := run.State.NewPod(made), controller.Workload
@@ -206,7 +201,7 @@ func (run *Run) delete(r *Replica, why Disruption) {
 		return
 	}
 	run.changes++
-	if run.stopsAtOnce(r.Pod) {
+	if run.stopsAtOnce(r.Pod) && run.holdsDeletion(r) == nil {
 		run.remove(r)
 		return
 	}

@@ -60,7 +60,7 @@ func (old *oldReplicaSets) scaleUp(pods int) {
 	for len(old.replicas) > 0 && len(old.replicas) < pods {
 		r := old.addReplica(old.replicas[0].Controller, old.replicas[0].Pod.Pod)
 		old.replicas = append(old.replicas, r)
-		old.set(r, Pending)
+		old.submit(r, r.Pod)
 	}
 }
 

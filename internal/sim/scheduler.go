@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -139,6 +140,10 @@ func (s *scheduler) retry() bool {
 }
 
 func (s *scheduler) place(r *Replica) placement.Refusal {
+	if hook := s.admitter.blocking(r, r.Pod, admission.Bind); hook != nil {
+		s.admitter.holdFor(hook, r, func() { s.active.add(r) })
+		return placement.Refusal{}
+	}
 	if s.BeforeScheduling != nil {
 		s.BeforeScheduling(r.Pod)
 	}

@@ -35,7 +35,7 @@ func (c *Cluster) Snapshot() *model.Snapshot {
 			after.Volumes = append(after.Volumes, c.newVolumes(w, r.pod)...)
 		}
 	}
-	after.Budgets = c.syncBudgets(&after)
+	after.Budgets, after.ResourceQuotas = c.syncBudgets(&after), c.quotas()
 	return &after
 }
 

@@ -4,10 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strconv"
-	"strings"
-
-	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -33,11 +29,6 @@ type statefulSet struct {
 	updating *Replica
 }
 
-func ordinal(pod *placement.Pod) int {
-	number, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
-	return number
-}
-
 func (c *statefulSetController) setOf(w *Workload) *statefulSet {
 	if c.sets == nil {
 		c.sets = map[*Workload]*statefulSet{}
@@ -50,7 +41,7 @@ func (c *statefulSetController) setOf(w *Workload) *statefulSet {
 				set.members = append(set.members, c.Replica(id))
 			}
 		}
-		slices.SortStableFunc(set.members, func(a, b *Replica) int { return ordinal(a.Pod) - ordinal(b.Pod) })
+		slices.SortStableFunc(set.members, func(a, b *Replica) int { return a.Pod.Ordinal() - b.Pod.Ordinal() })
 		return set
 	})
 }
@@ -64,7 +55,7 @@ func (c *statefulSetController) watch(r *Replica, was State) {
 		return
 	}
 	if set := c.sets[r.Workload]; set != nil && was == Ready {
-		position := sort.Search(set.settled, func(i int) bool { return ordinal(set.members[i].Pod) >= ordinal(r.Pod) })
+		position := sort.Search(set.settled, func(i int) bool { return set.members[i].Pod.Ordinal() >= r.Pod.Ordinal() })
 		set.settled = min(set.settled, position)
 	}
 	if r.State == Missing || r.State == Ready {
@@ -98,7 +89,7 @@ func (set *statefulSet) firstUnready() *Replica {
 func (c *statefulSetController) remake(set *statefulSet, r *Replica) {
 	if set.update != nil && (r.Disruption == Updated || r.Was == Missing) {
 		r.Controller = set.update.controller
-		c.create(r, set.update.member(c.Cluster, ordinal(r.Pod), r.Original))
+		c.create(r, set.update.member(c.Cluster, r.Pod.Ordinal(), r.Original))
 		return
 	}
 	if !r.Workload.parallel() && c.awaitsMajority(set, r) {
@@ -107,38 +98,23 @@ func (c *statefulSetController) remake(set *statefulSet, r *Replica) {
 	c.create(r, c.ofWantedRevision(r))
 }
 
-// ofWantedRevision makes a member from the current revision below the partition, and else from the
-// newest, even under OnDelete. It is nil if the last pod was of that revision, so that a copy will do.
+// ofWantedRevision is nil if the last pod was of the revision that the member is to have, so that a copy will do.
 func (c *statefulSetController) ofWantedRevision(r *Replica) *model.Pod {
 	w, spec := r.Workload, r.Workload.spec()
-	if spec == nil {
-		return nil
-	}
-	request := model.PodRequest{
-		Controller: r.Pod.Template.Controller, Template: spec.Template,
-		RevisionLabel: appsv1.ControllerRevisionHashLabelKey, Revision: spec.UpdateRevision,
-	}
-	if ordinal(r.Pod) < spec.FirstOrdinal+spec.Strategy.Partition {
-		request.Revision, request.Template = spec.CurrentRevision, ""
-		if saved := c.snapshot.ControllerRevisions[model.Key{Namespace: w.Namespace, Name: spec.CurrentRevision}]; saved != nil {
-			request.Template = saved.Template
-		}
-	}
+	request, changed := c.snapshot.Replacement(r.Pod.Pod, spec)
 	switch {
-	case request.Revision == "" || request.Revision == r.Pod.Revision():
+	case !changed:
 		return nil
 	case request.Template == "":
 		r.Unknown = fmt.Sprintf(doubtUnreadRevision, request.Revision)
-		return nil
-	case request.Template.Empty():
 		return nil
 	}
 	// A pod of that revision shows best what admission makes of it.
 	like := r.Pod
 	if i := slices.IndexFunc(w.replicas, func(id int32) bool { return c.Pod(id).Revision() == request.Revision }); i >= 0 {
-		like = c.Pod(w.replicas[i])
+		like, request.LikeTemplate = c.Pod(w.replicas[i]), ""
 	}
-	made := c.converter.Member(c.newPod(w, request, like), ordinal(r.Pod), spec.ClaimTemplates)
+	made := c.converter.Member(c.newPod(w, request, like), r.Pod.Ordinal(), spec.ClaimTemplates)
 	if Unmodelled(made.Template) != "" {
 		r.Unknown = Unmodelled(made.Template)
 	}
@@ -157,7 +133,7 @@ func (c *statefulSetController) roll(u *update) {
 	spec, set := u.spec, c.setOf(u.workload)
 	byOrdinal := map[int]*Replica{}
 	for _, r := range set.members {
-		if n := ordinal(r.Pod); n >= spec.FirstOrdinal && n < spec.FirstOrdinal+spec.Replicas {
+		if n := r.Pod.Ordinal(); n >= spec.FirstOrdinal && n < spec.FirstOrdinal+spec.Replicas {
 			byOrdinal[n] = r
 		} else {
 			c.delete(r, ScaledDown)
@@ -206,11 +182,15 @@ func (c *statefulSetController) holdsUpdate(set *statefulSet) *Replica {
 
 // whyMissing is the member's own refusal, if it would meet one, and else what holds up the one before it.
 func (c *statefulSetController) whyMissing(r *Replica) Obstacle {
+	earlier := c.setOf(r.Workload).firstUnready()
+	if earlier != nil && earlier.obstacle != nil && earlier.obstacle.Admission != nil {
+		return *earlier.obstacle
+	}
 	if _, refusal := c.State.Best(c.State.Successor(r.Pod, nil), placement.Search{Limit: 1}); refusal.Filter != placement.Passed {
 		return refused(refusal)
 	}
 	code := catalog.ObstacleNoController
-	if earlier := c.setOf(r.Workload).firstUnready(); earlier != nil && earlier.State != Missing {
+	if earlier != nil && earlier.State != Missing {
 		if met := c.Obstacle(earlier); met.Code != "" && met.Code != catalog.ObstacleBudget {
 			code = met.Code
 		}

@@ -26,6 +26,8 @@ const (
 	doubtToleratesCordon = "Its pods tolerate the cordon, so a replacement can land on a drained node and stay there."
 	doubtUnexplained     = "The scheduler refuses one of its pods now, for a reason that is not modelled."
 	doubtUnreadRevision  = "Its pods come back at revision %s, whose ControllerRevision was not read."
+	doubtWebhookMatch    = "A fail-closed webhook has no ready pod. Whether it is called depends on its matchConditions, or on a namespace that was not read."
+	doubtWebhookReturn   = "It waits for a fail-closed webhook, and whether that comes back is not known."
 	doubtUnreadyPod      = "One of its pods is not ready, and may become so by itself."
 )
 

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
@@ -118,6 +119,11 @@ func (w *workloadAnalysis) findAlertOf(finding *catalog.Finding) {
 		w.addAlert(alert)
 		return
 	}
+	if cause := w.rootCause(finding); cause != nil {
+		alert.shared = cause
+		w.addAlert(alert)
+		return
+	}
 	for _, set := range w.Peers {
 		// Peers in different zones, each all in its own, have two faults and not one.
 		if len(set.Members) > 1 && (!finding.OfPeers || slices.Contains(set.Findings, finding)) {
@@ -132,12 +138,35 @@ func (w *workloadAnalysis) findAlertOf(finding *catalog.Finding) {
 	}
 }
 
+// rootCause gives the object that a finding is about, if that is not the workload. All that share it raise one alert.
+func (w *workloadAnalysis) rootCause(finding *catalog.Finding) []any {
+	switch {
+	case finding == catalog.WebhookInOneZone:
+		return []any{w.ServiceFault(finding).Service}
+	case finding != catalog.CannotBeReplaced:
+		return nil
+	case w.Unreplaceable.Refusal == nil:
+		return []any{}
+	}
+	return []any{admission.Refusal{Kind: w.Unreplaceable.Refusal.Kind, Key: w.Unreplaceable.Refusal.Key}}
+}
+
+// toldBetter says whether another finding has the cause of cannot_be_replaced.
+func (w *workloadAnalysis) toldBetter() bool {
+	if refusal := w.Unreplaceable.Refusal; refusal != nil {
+		return refusal.Webhook != nil && w.Has(catalog.WebhookInOneZone) && w.ServiceFault(catalog.WebhookInOneZone).Service == refusal.Webhook.Service
+	}
+	return slices.ContainsFunc([]*catalog.Finding{catalog.NoMatchingNode, catalog.NothingCounted, catalog.KeyMissing, catalog.VolumeUnreachable}, w.Has)
+}
+
 func (w *workloadAnalysis) withholds(finding *catalog.Finding) catalog.Withheld {
 	concentrated := w.Has(catalog.SingleZone) || w.Has(catalog.NodeConcentration)
 	switch {
 	case w.Mutes(finding):
 		return catalog.WithheldMuted
 	case (finding == catalog.SingleNode || finding == catalog.ZoneImbalance) && concentrated,
+		finding == catalog.SingleZone && w.Has(catalog.WebhookInOneZone),
+		finding == catalog.CannotBeReplaced && w.toldBetter(),
 		finding == catalog.PodsUncounted && (w.Has(catalog.NothingCounted) || w.Has(catalog.NoMatchingNode)):
 		return catalog.WithheldYielding
 	case finding == catalog.ZoneImbalance && !w.imbalanceMatters():

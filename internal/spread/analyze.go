@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
@@ -27,13 +28,23 @@ type analysis struct {
 	eligibilities map[model.Digest]*placement.Eligibility
 	domainViews   map[domainViewKey]*domainView
 	pools         map[int]placement.Set
+
+	surroundings     *Surroundings
+	admission        *admission.Chain
+	creationWebhooks []*model.Webhook
+	converter        model.Converter
 }
 
 func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 	if options.Nodes == nil {
 		options.Nodes = placement.NewNodes(snapshot.Nodes, options.PassingTaints)
 	}
+	if options.Surroundings == nil {
+		options.Surroundings = Survey(snapshot)
+	}
 	a := &analysis{
+		surroundings:  options.Surroundings,
+		admission:     admission.New(snapshot),
 		options:       options,
 		snapshot:      snapshot,
 		nodes:         options.Nodes,
@@ -47,6 +58,7 @@ func newAnalysis(snapshot *model.Snapshot, options Options) *analysis {
 	}
 	a.zones = a.nodes.Zones(cmp.Or(options.ZoneLabel, corev1.LabelTopologyZone))
 	a.zoneNames = a.allZoneNames()
+	a.creationWebhooks = a.admission.Webhooks(admission.Create)
 	a.zoneless = a.inNoKnownZone()
 	for _, volume := range snapshot.Volumes {
 		if volume.Reach != nil {
@@ -96,6 +108,7 @@ func Analyze(snapshot *model.Snapshot, options Options) *Result {
 		result.Workloads, result.Unjudged = append(result.Workloads, podless...), append(result.Unjudged, unjudged...)
 	}
 	a.findPeers(all)
+	a.judgeServices()
 	for _, w := range all {
 		w.diagnose()
 		result.Workloads = append(result.Workloads, w.Workload)

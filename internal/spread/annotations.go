@@ -98,6 +98,7 @@ func (w *workloadAnalysis) noteStrayAnnotations() {
 	}
 	for _, key := range w.Owner.Detail.StrayAnnotations {
 		w.MinimumInvalid = w.MinimumInvalid || key == catalog.MinReadyAnnotation
+		w.NeedsInvalid = w.NeedsInvalid || key == catalog.NeedsAnnotation
 		w.invalidf("%s is on the pod template, where it does nothing. Move it to the workload's own metadata.", key)
 	}
 }

@@ -65,6 +65,10 @@ func (w *workloadAnalysis) holds(finding *catalog.Finding) bool {
 		return w.Blocked+w.Unscheduled > 0 && slices.ContainsFunc(w.Pods, w.volumeUnreachable)
 	case catalog.AffinityBlocks:
 		return w.Blocked+w.Unscheduled > 0 && slices.ContainsFunc(w.Pods, func(pod *model.Pod) bool { return pod.AffinityBlocked })
+	case catalog.CannotBeReplaced:
+		return w.Unreplaceable != nil
+	case catalog.WebhookInOneZone, catalog.ZoneOverloaded:
+		return w.ServiceFault(finding) != nil
 
 	case catalog.PDBMissing:
 		return len(w.Pods) >= 2 && len(w.Budgets) == 0

@@ -27,6 +27,8 @@ type Options struct {
 	Memory        Memory
 	// Nodes may be an index of the snapshot's nodes with PassingTaints, to save making one.
 	Nodes *placement.Nodes
+	// Surroundings must be given with a snapshot that is only part of a cluster.
+	Surroundings *Surroundings
 }
 
 // Memory is what the cluster's zones were like lately.
@@ -124,6 +126,14 @@ type Workload struct {
 	InvalidAnnotations []string
 	// MinimumInvalid says that one of those is a min-ready, so that Minimums may lack one.
 	MinimumInvalid bool
+	// Needs are as its annotation names them. NeedsInvalid says that one cannot be read, so that they may lack it.
+	Needs        []model.Need
+	NeedsInvalid bool
+	// Unreplaceable is nil unless cannot_be_replaced holds.
+	Unreplaceable *Unreplaceable
+	// ResizesPods says that a replacement would differ from the pod that it follows, and so may need more of a quota.
+	ResizesPods   bool
+	ServiceFaults []ServiceFault
 
 	// Peers are the sets that it has pods in. The first is the workload itself.
 	Peers []*PeerSet

@@ -52,7 +52,9 @@ func (w *workloadAnalysis) measure() {
 func (w *workloadAnalysis) diagnose() {
 	w.readMutes()
 	w.readMinimums()
+	w.readNeeds()
 	w.noteStrayAnnotations()
+	w.findUnreplaceable()
 	w.Findings = w.findings()
 	w.findAlerts()
 	w.Level = w.level()

@@ -4,17 +4,45 @@ import "github.com/spread-exporter/spread-exporter/internal/catalog"
 
 var aboutForecast = []Runbook{
 	{
+		Alert:   catalog.AlertCannotBeReplaced,
+		Summary: "A workload runs, but would not get its next pod.",
+		Meaning: "Its PriorityClass was deleted last month. The pods run on, and the next drain takes them for good. It fires when " +
+			"[admission](needs.md#admission) would refuse a ready pod's replacement, or no node would suit that. " +
+			"All the workloads that one object refuses share one alert.",
+		Check: "`kubectl spread explain` names the object that would refuse the pod.",
+		Fix:   catalog.CannotBeReplaced.Fix,
+		Undo:  "Restore the object or the pod template that you changed.",
+	},
+	{
+		Alert:   catalog.AlertWebhookInOneZone,
+		Summary: "A fail-closed webhook runs in one zone.",
+		Meaning: "A policy engine has one pod, in zone a. Without that zone the API server refuses every new pod, perhaps the engine's own too. " +
+			"It fires when all the ready pods behind a fail-closed webhook on the creation of pods are in one zone of several.",
+		Check: "`kubectl spread whatif -A` names the workloads that would wait for it, and says whether it would come back.",
+		Fix:   catalog.WebhookInOneZone.Fix,
+		Undo:  "Restore the former replica count and pod template.",
+	},
+	{
+		Alert:   catalog.AlertDNSWontSurviveZoneLoss,
+		Summary: "One zone's loss would take the cluster's DNS.",
+		Meaning: "Both CoreDNS pods run in zone a. Without that zone no name resolves until they are replaced, which takes six minutes or more. " +
+			"It fires once for the cluster, when the forecast for any one zone leaves its DNS Service with no ready pod.",
+		Check: "`kubectl spread whatif -A` names the zone, and the workloads that would be cut off.",
+		Fix:   "Run two or more DNS pods, with a zone constraint. For a managed add-on, set both in the add-on's own configuration.",
+		Undo:  "Restore the former replica count and pod template.",
+	},
+	{
 		Alert:   catalog.AlertWontSurviveZoneLoss,
-		Summary: "One zone's loss would take a workload below its declared minimum.",
+		Summary: "One zone's loss would take a workload below its declared minimum, or take what it needs.",
 		Meaning: "A quorum of three sits at 2/1/0 and declares `" + catalog.MinReadyAnnotation + ": majority`. " +
 			"It works now, but the loss of the first zone would stop it. It fires when the forecast for any one zone leaves " +
-			"fewer ready pods than the [declared minimum](skew.md#declaring-a-minimum). A workload that declares none never " +
-			"raises it. To let a rollout or a drain finish, the wait starts again whenever a zone gains a ready pod while " +
+			"fewer ready pods than the [declared minimum](skew.md#declaring-a-minimum), or takes a [declared need](needs.md). " +
+			"All that need one workload share one alert. A workload that declares neither never raises it. To let a rollout or a drain finish, the wait starts again whenever a zone gains a ready pod while " +
 			"other pods are still Pending or unready.",
 		Check: "`kubectl spread whatif` on the workload says what each zone's loss would leave, and what would come back. " +
 			"`kubectl spread explain` says whether volumes hold the pods, and whether some are unready.",
 		Fix: "Mend any unready pods first. Then move pods out of the fullest zone, as `kubectl spread explain` advises, " +
-			"or add replicas elsewhere. A majority needs three zones: with two, one of them always holds half or more.",
+			"or add replicas elsewhere. A majority needs three zones: with two, one of them always holds half or more. For a lost need, do that for the workload that is needed.",
 		Undo: "Restore the former replica count or pod template. Pods that have moved stay where they are.",
 	},
 	{

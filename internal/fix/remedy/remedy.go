@@ -137,6 +137,10 @@ func (c Case) fitted(finding *catalog.Finding) Remedy {
 		return Remedy{Advice: c.moveData()}
 	case catalog.VolumeUnreachable:
 		return c.reachVolumes()
+	case catalog.CannotBeReplaced:
+		return c.makeReplaceable()
+	case catalog.WebhookInOneZone, catalog.ZoneOverloaded:
+		return Remedy{Advice: sentences(c.ServiceFault(finding).Sentence, finding.Fix)}
 
 	case catalog.PDBMissing:
 		return c.addBudget()

@@ -46,7 +46,45 @@ func (o *Outlook) findAlerts(workloads []*spread.Workload) map[model.Workload]*s
 			alerts[alert.Carrier].Others = append(alerts[alert.Carrier].Others, w.Workload)
 		}
 	}
+	o.addCutOff(workloads, alerts)
 	return alerts
+}
+
+// addCutOff leaves one alert for each lost need: its own, if it raises one, or else that of the first workload to need it.
+func (o *Outlook) addCutOff(workloads []*spread.Workload, alerts map[model.Workload]*spread.Alert) {
+	raises := func(w model.Workload) bool { return alerts[w] != nil && alerts[w].Withheld == "" }
+	// A need goes by its first workload, since some name that and some its Service.
+	carriers := map[model.Workload]model.Workload{}
+	for i, w := range workloads {
+		var roots []model.Workload
+		for _, loss := range o.Zones {
+			for _, need := range loss.Workloads[i].LostDeclaredNeeds() {
+				root := model.Workload(need.Need)
+				if len(need.Workloads) > 0 {
+					root = need.Workloads[0]
+				}
+				if roots = append(roots, root); raises(root) {
+					carriers[root] = root
+				}
+			}
+		}
+		if len(roots) == 0 || w.Muted {
+			continue
+		}
+		if alerts[w.Workload] == nil {
+			alerts[w.Workload] = &spread.Alert{Name: catalog.AlertWontSurviveZoneLoss, Withheld: catalog.WithheldExempt}
+		}
+		alert := alerts[w.Workload]
+		for _, root := range roots {
+			if _, carried := carriers[root]; !carried {
+				carriers[root], alert.Withheld, alert.Carrier = w.Workload, "", model.Workload{}
+			}
+		}
+		if alert.Withheld == catalog.WithheldExempt {
+			alert.Withheld, alert.Carrier = catalog.WithheldForPeer, carriers[roots[0]]
+			alerts[alert.Carrier].Others = append(alerts[alert.Carrier].Others, w.Workload)
+		}
+	}
 }
 
 // oneLossStops says whether some zone's loss leaves all these workloads down or below a minimum, as a broken minimum does.

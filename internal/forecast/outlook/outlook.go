@@ -22,7 +22,7 @@ type Outlook struct {
 	NotChecked []model.Gap
 	// Zones are those that have a node, sorted by name.
 	Zones []*ZoneLoss
-	// Alerts has catalog.AlertWontSurviveZoneLoss for each workload that has a declared minimum and that some loss would stop.
+	// Alerts has catalog.AlertWontSurviveZoneLoss for each workload that some loss would take below a declared minimum, or cut off from a declared need.
 	Alerts map[model.Workload]*spread.Alert
 }
 

@@ -3,6 +3,7 @@ package dump
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,14 +37,27 @@ func newObject(kind schema.GroupKind) metav1.Object {
 	return &metav1.PartialObjectMetadata{}
 }
 
-// decodeLess passes over most of a dump, which has no bearing on placement.
-var decodeLess = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(json.JoinUnmarshalers(
-	skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.EnvVar](), skip[[]corev1.EnvFromSource](), skip[*corev1.Lifecycle](),
-	skip[*corev1.Probe](), skip[*corev1.SecurityContext](), skip[*corev1.PodSecurityContext](),
+// unread is most of a dump, and has no bearing on where pods run.
+var unread = json.JoinUnmarshalers(
+	skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.EnvFromSource](),
 	skip[[]corev1.VolumeMount](), skip[[]corev1.VolumeMountStatus](), skip[*corev1.ProjectedVolumeSource](),
 	skip[corev1.ContainerState](), skip[*corev1.ContainerUser](), skip[[]corev1.PodIP](), skip[[]corev1.HostIP](),
 	skip[[]corev1.ContainerImage](),
-)))
+)
+
+var (
+	withEnv    = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(unread))
+	withoutEnv = json.JoinOptions(objectfile.AsKubernetes, json.WithUnmarshalers(json.JoinUnmarshalers(unread, skip[[]corev1.EnvVar]())))
+)
+
+// decodeOptions reads env only of a workload's own template, for the Services that it names.
+func decodeOptions(object metav1.Object) json.Options {
+	switch object.(type) {
+	case *appsv1.Deployment, *appsv1.StatefulSet:
+		return withEnv
+	}
+	return withoutEnv
+}
 
 func skip[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *T) error {

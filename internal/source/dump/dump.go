@@ -35,13 +35,14 @@ type Dump struct {
 	// Warnings name what the dump seems to lack, and the figures that suffer.
 	Warnings []string
 
-	gaps []model.Gap
+	scope model.Scope
+	gaps  []model.Gap
 }
 
 // Snapshot copies the cluster, with what the dump lacks.
 func (d *Dump) Snapshot() *model.Snapshot {
 	snapshot := d.Store.Snapshot()
-	snapshot.Gaps = d.gaps
+	snapshot.Scope, snapshot.Gaps = d.scope, d.gaps
 	return snapshot
 }
 

@@ -46,7 +46,7 @@ func (l *loader) add(saved objectfile.Object) error {
 	}
 
 	object := newObject(kind)
-	err := saved.Decode(object, decodeLess)
+	err := saved.Decode(object, decodeOptions(object))
 	if err != nil {
 		// The fault may have come before the name.
 		var named metav1.PartialObjectMetadata
@@ -112,7 +112,7 @@ func (l *loader) checkWhole() error {
 func (l *loader) finish() *Dump {
 	l.owners.addClusterScoped(l.store)
 	snapshot := l.store.Snapshot()
-	d := &Dump{Store: l.store, gaps: lacks(snapshot, l.kinds["PersistentVolume"] > 0)}
+	d := &Dump{Store: l.store, scope: l.scope, gaps: lacks(snapshot, l.kinds["PersistentVolume"] > 0)}
 	for _, gap := range d.gaps {
 		d.Warnings = append(d.Warnings, gap.Lack)
 	}

@@ -164,7 +164,7 @@ func (c *Cluster) Snapshot() *model.Snapshot {
 		}
 	}
 	snapshot := c.Store.Snapshot()
-	snapshot.Gaps = gaps
+	snapshot.Scope, snapshot.Gaps = c.options.Scope, gaps
 	return snapshot
 }
 

@@ -30,14 +30,12 @@ var unreadInPod = unread{
 	},
 }
 
-// unreadInContainer leaves its name, ports, requests and restartPolicy.
+// unreadInContainer leaves its name, ports, resources, restartPolicy, and what Pod Security reads.
 var unreadInContainer = unread{
 	2: nil, 3: nil, 4: nil, 5: nil, // image, command, args, workingDir
 	7: nil, 19: nil, // env, envFrom
-	8: {1: nil},     // resources.limits
 	9: nil, 21: nil, // volumeMounts, volumeDevices
-	10: nil, 11: nil, 22: nil, 12: nil, // probes, lifecycle
-	13: nil, 20: nil, 14: nil, 15: nil, // terminationMessagePath and Policy, imagePullPolicy, securityContext
+	13: nil, 20: nil, 14: nil, // terminationMessagePath and Policy, imagePullPolicy
 }
 
 // appendTrimmed leaves what is malformed for the decoder to report.

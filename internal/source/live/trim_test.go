@@ -2,14 +2,11 @@ package live
 
 import (
 	"bytes"
-	"maps"
 	"os"
 	"reflect"
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -25,13 +22,6 @@ func randomPod(seed int64) *corev1.Pod {
 	var pod corev1.Pod
 	randfill.NewWithSeed(seed).NilChance(0.1).NumElements(1, 2).Fill(&pod)
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	// The API server requests whatever has only a limit.
-	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		maps.DeleteFunc(container.Resources.Limits, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
-			_, requested := container.Resources.Requests[name]
-			return !requested
-		})
-	}
 	return &pod
 }
 
@@ -59,10 +49,10 @@ func TestTrimmingDropsTheNamedFieldsAlone(t *testing.T) {
 		want.ManagedFields = nil
 		for _, containers := range [][]corev1.Container{want.Spec.Containers, want.Spec.InitContainers} {
 			for i, c := range containers {
-				c.Resources.Limits = nil
 				containers[i] = corev1.Container{
 					Name: c.Name, Ports: c.Ports, Resources: c.Resources, ResizePolicy: c.ResizePolicy, Stdin: c.Stdin, StdinOnce: c.StdinOnce, TTY: c.TTY,
-					RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules,
+					RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules, SecurityContext: c.SecurityContext,
+					LivenessProbe: c.LivenessProbe, ReadinessProbe: c.ReadinessProbe, StartupProbe: c.StartupProbe, Lifecycle: c.Lifecycle,
 				}
 			}
 		}

@@ -2,9 +2,13 @@ package incremental
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -16,19 +20,21 @@ type changes struct {
 	pods    []*model.Pod
 	budgets []*model.Budget
 	owners  map[types.UID]bool
-	// namespaces had a change to their own object, an owner, a volume or an autoscaler.
+	// namespaces had a change to their own object, or to one in them that is not a pod or a budget.
 	namespaces map[string]bool
+	// spent has those in which a quota's status has changed.
+	spent map[string]bool
 	// everything says that a change can reach any namespace.
 	everything bool
 }
 
 func compare(before, after *model.Snapshot) changes {
-	if len(inOnlyOneList(before.Nodes, after.Nodes)) > 0 {
+	if len(inOnlyOneList(before.Nodes, after.Nodes)) > 0 || admissionChanged(before, after) {
 		return changes{everything: true}
 	}
 	c := changes{
 		pods: changedPods(before.Pods, after.Pods), budgets: inOnlyOneList(before.Budgets, after.Budgets),
-		owners: map[types.UID]bool{}, namespaces: map[string]bool{},
+		owners: map[types.UID]bool{}, namespaces: map[string]bool{}, spent: map[string]bool{},
 	}
 	c.everything = slices.ContainsFunc(c.pods, func(pod *model.Pod) bool { return reachesOtherNamespaces(pod.Template) })
 	for _, owner := range inOnlyOneMap(before.Owners, after.Owners) {
@@ -40,10 +46,62 @@ func compare(before, after *model.Snapshot) changes {
 	for _, volume := range inOnlyOneList(before.Volumes, after.Volumes) {
 		c.namespaces[volume.Claim.Namespace] = true
 	}
-	for _, autoscaler := range inOnlyOneList(before.Autoscalers, after.Autoscalers) {
-		c.namespaces[autoscaler.Namespace] = true
+	// An autoscaler's status changes all the time, and has no bearing on the analysis.
+	bounds := map[model.Autoscaler]int{}
+	for _, a := range inOnlyOneList(before.Autoscalers, after.Autoscalers) {
+		bounds[model.Autoscaler{Namespace: a.Namespace, Name: a.Name, TargetKind: a.TargetKind, TargetName: a.TargetName, Min: a.Min}]++
 	}
+	for autoscaler, versions := range bounds {
+		if versions == 1 {
+			c.namespaces[autoscaler.Namespace] = true
+		}
+	}
+	for _, service := range inOnlyOneMap(before.Services, after.Services) {
+		c.namespaces[service.Namespace] = true
+	}
+	for _, limitRange := range inOnlyOneMap(before.LimitRanges, after.LimitRanges) {
+		c.namespaces[limitRange.Namespace] = true
+	}
+	for _, revision := range inOnlyOneMap(before.ControllerRevisions, after.ControllerRevisions) {
+		c.namespaces[revision.Namespace] = true
+	}
+	c.compareQuotas(before.ResourceQuotas, after.ResourceQuotas)
 	return c
+}
+
+// admissionChanged looks at what can refuse the pods of any namespace.
+func admissionChanged(before, after *model.Snapshot) bool {
+	existence := func(a, b *model.Service) bool {
+		return (a == nil) != (b == nil) || a != nil && (a.Selector == nil) != (b.Selector == nil)
+	}
+	watched := []model.Key{{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}}
+	for _, configuration := range after.WebhookConfigurations {
+		for _, webhook := range configuration.Webhooks {
+			watched = append(watched, webhook.Service)
+		}
+	}
+	return !maps.Equal(before.WebhookConfigurations, after.WebhookConfigurations) || !maps.Equal(before.PriorityClasses, after.PriorityClasses) ||
+		!maps.Equal(before.RuntimeClasses, after.RuntimeClasses) ||
+		!slices.EqualFunc(before.Gaps, after.Gaps, func(a, b model.Gap) bool { return a.Code == b.Code }) ||
+		slices.ContainsFunc(watched, func(key model.Key) bool { return existence(before.Services[key], after.Services[key]) })
+}
+
+// compareQuotas passes over a new status, which comes with every pod. Unless that is overdrawn, a like pod fits where one goes.
+func (c *changes) compareQuotas(before, after map[model.Key]*model.ResourceQuota) {
+	for _, quota := range inOnlyOneMap(before, after) {
+		was, is := before[quota.Key], after[quota.Key]
+		c.spent[quota.Namespace] = true
+		if was == nil || is == nil || !was.Counted() || !equality.Semantic.DeepEqual(was.Hard, is.Hard) || !reflect.DeepEqual(was.Scopes, is.Scopes) ||
+			!slices.Equal(was.Overdrawn(), is.Overdrawn()) {
+			c.namespaces[quota.Namespace] = true
+		}
+	}
+	// What has no status yet is counted from all the pods of its namespace.
+	for _, quota := range after {
+		if !quota.Counted() {
+			c.namespaces[quota.Namespace] = true
+		}
+	}
 }
 
 // changedPods is exact for pods in a Store's order. In any other it gives too many, which only costs time.

@@ -15,9 +15,10 @@ import (
 
 // Analyzer keeps the last analysis. Its zero value is ready, and it is not safe for concurrent use.
 type Analyzer struct {
-	snapshot *model.Snapshot
-	options  spread.Options
-	result   *spread.Result
+	snapshot     *model.Snapshot
+	options      spread.Options
+	result       *spread.Result
+	surroundings *spread.Surroundings
 	// links are by namespace, and are found when a change there first needs them.
 	links map[string]*links
 	// nodes serves updates, which are counted.
@@ -30,9 +31,11 @@ const indexLifetime = 32
 
 // Analyze is spread.Analyze, but that its results share the workloads that have not changed.
 func (a *Analyzer) Analyze(snapshot *model.Snapshot, options spread.Options) *spread.Result {
-	if a.snapshot == nil || !reflect.DeepEqual(options, a.options) || !a.update(snapshot) {
+	surroundings := spread.Survey(snapshot)
+	if a.snapshot == nil || !reflect.DeepEqual(options, a.options) || !reflect.DeepEqual(surroundings, a.surroundings) || !a.update(snapshot) {
 		// Let the old analysis be collected while the new one is made.
-		*a = Analyzer{options: options, links: map[string]*links{}}
+		*a = Analyzer{options: options, surroundings: surroundings, links: map[string]*links{}}
+		options.Surroundings = surroundings
 		a.result = spread.Analyze(snapshot, options)
 	}
 	a.snapshot = snapshot
@@ -51,6 +54,11 @@ func (a *Analyzer) update(snapshot *model.Snapshot) bool {
 	if slices.ContainsFunc(runs, func(r run) bool { return reachesOtherNamespaces(r.template) }) {
 		return false
 	}
+	for _, w := range a.result.Workloads {
+		if w.ResizesPods && changed.spent[w.Namespace] {
+			changed.namespaces[w.Namespace] = true
+		}
+	}
 	stale := a.findStale(changed, snapshot, runs)
 	for i, r := range runs {
 		runs[i].stale = stale.has(r.workload)
@@ -60,8 +68,15 @@ func (a *Analyzer) update(snapshot *model.Snapshot) bool {
 	}
 	a.updates++
 	options := a.options
-	options.Nodes = a.nodes
+	options.Nodes, options.Surroundings = a.nodes, a.surroundings
 	result := spread.Analyze(stale.partOf(snapshot, runs), options)
+	// Workloads that one object refuses share their alert, wherever they are.
+	refused := func(w *spread.Workload) bool {
+		return w.Unreplaceable != nil && w.Unreplaceable.Refusal != nil && stale.has(w.Workload)
+	}
+	if slices.ContainsFunc(a.result.Workloads, refused) || slices.ContainsFunc(result.Workloads, refused) {
+		return false
+	}
 	nameOf := func(w *spread.Workload) model.Workload { return w.Workload }
 	// A stale pod can name the owner of a workload that is not stale, which the part then shows without its own pods.
 	fresh := slices.DeleteFunc(result.Workloads, func(w *spread.Workload) bool { return len(w.Pods) == 0 && !stale.has(w.Workload) })

@@ -2,6 +2,7 @@ package incremental_test
 
 import (
 	"fmt"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"maps"
 	"math/rand/v2"
 	"reflect"
@@ -38,8 +39,12 @@ func avoidsEverywhere(name string, byNamespaceSelector bool) func(*corev1.Pod) {
 }
 
 // randomCluster has every way in which one workload can depend on another, each rare enough to be the only one.
-func randomCluster(r *rand.Rand) *ct.Cluster {
+func randomCluster(r *rand.Rand, admits bool) *ct.Cluster {
 	c := ct.New()
+	if admits {
+		c.Whole()
+		c.PriorityClass("high", 10)
+	}
 	for i := range 5 {
 		c.Node(fmt.Sprint("n", i), pick(r, "a", "b", "c"), ct.Labelled("pool", pick(r, "x", "y")))
 	}
@@ -60,7 +65,7 @@ func randomCluster(r *rand.Rand) *ct.Cluster {
 				}
 				at := ct.At{fmt.Sprint("n", r.IntN(5)): 1 + r.IntN(3), pick(r, "n0", "n1", ct.Pending): 1}
 				pods := c.Workload("apps/v1", kind, name, at, ct.Revision(fmt.Sprint(revision)), ct.Spread(), link,
-					pick(r, asItIs, asItIs, ct.Selects("pool", "x"), ct.Tolerates(name)))
+					pick(r, asItIs, asItIs, ct.Selects("pool", "x"), ct.Tolerates(name), ct.InClass("high", 10)))
 				pick(r, asItIs, asItIs, asItIs, ct.Label("tier", "front"), ct.Label("tier", "back"))(pods[0])
 				if r.IntN(4) == 0 {
 					c.Pin(pods[0], ct.Zone, pick(r, "a", "b"))
@@ -79,6 +84,9 @@ func randomCluster(r *rand.Rand) *ct.Cluster {
 			c.StatefulSet(name, ct.At{"n0": 1}, pick(r, asItIs, ct.Label("tier", "front"), ct.Label("tier", "back")), pick(r, asItIs, ct.Terminating))
 		}
 		c.Deployment("unread", ct.At{"n0": 1})
+		if admits {
+			addAdmission(r, c, anyName)
+		}
 	}
 	if r.IntN(3) > 0 {
 		c.Settle()
@@ -86,6 +94,20 @@ func randomCluster(r *rand.Rand) *ct.Cluster {
 	// Without its ReplicaSet, only a name joins that Deployment to its pod.
 	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool { return o.GetName() == "unread-rs1" })
 	return c
+}
+
+func addAdmission(r *rand.Rand, c *ct.Cluster, anyName func() string) {
+	// A rule that refuses pods has them all judged afresh, so most of these refuse none.
+	if quota := c.Quota(pick[corev1.ResourceName](r, "pods", "cpu"), "100", pick(r, "50", "100")); r.IntN(4) == 0 {
+		quota.Status.Used = nil
+	}
+	c.DefaultCPU(pick(r, "1", "2"))
+	c.Enforce(pick(r, "privileged", "privileged", "baseline", "baseline", "baseline", "restricted"))
+	service := c.Service("local")
+	service.Spec.Selector = pick(r, map[string]string{"app": anyName()}, map[string]string{"tier": "front"})
+	service.Spec.TrafficDistribution = new(corev1.ServiceTrafficDistributionPreferSameZone)
+	c.Webhook(pick(r, "w0", "w1", "lone"), ct.Exempts(pick(r, "shop", "bank")))
+	c.Annotate("Deployment", "unread", catalog.NeedsAnnotation, pick(r, "service/local", "shop/statefulset/lone", "deployment/"+anyName()))
 }
 
 // varied is a copy of an object as it might be a moment later.
@@ -99,6 +121,14 @@ func varied(r *rand.Rand, object model.Object) model.Object {
 		budget := *o
 		budget.Allowed = r.IntN(2)
 		return &budget
+	case *model.ResourceQuota:
+		quota := *o
+		quota.Used = corev1.ResourceList{"pods": resource.MustParse(pick(r, "50", "100", "101")), "cpu": resource.MustParse(pick(r, "50", "99", "100"))}
+		return &quota
+	case *model.Autoscaler:
+		autoscaler := *o
+		autoscaler.Min, autoscaler.Utilization = pick(r, o.Min, 4), new(r.Int32N(100))
+		return &autoscaler
 	case *model.Owner:
 		// The API server accepts a reference to an owner in another namespace.
 		owner := *o
@@ -109,7 +139,7 @@ func varied(r *rand.Rand, object model.Object) model.Object {
 }
 
 func TestEveryResultIsThatOfAWholeAnalysis(t *testing.T) {
-	const seeds, steps = 150, 40
+	const seeds, steps = 240, 40
 	shared := 0
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 1))
@@ -119,7 +149,7 @@ func TestEveryResultIsThatOfAWholeAnalysis(t *testing.T) {
 			store.Replace(present[uid], object)
 			present[uid] = object
 		}
-		for i, c := range []*ct.Cluster{randomCluster(r), randomCluster(r)} {
+		for i, c := range []*ct.Cluster{randomCluster(r, seed%2 == 0), randomCluster(r, seed%2 == 0)} {
 			for _, object := range c.Objects {
 				converted := converter.Convert(object)
 				if versions[object.GetUID()] = append(versions[object.GetUID()], converted); i == 0 {
@@ -151,7 +181,7 @@ func TestEveryResultIsThatOfAWholeAnalysis(t *testing.T) {
 			last = got
 		}
 	}
-	if shared < seeds*steps/2 {
+	if shared < seeds*steps/3 {
 		t.Errorf("only %d results kept a workload of the one before, so little was tested", shared)
 	}
 }

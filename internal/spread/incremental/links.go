@@ -11,7 +11,7 @@ import (
 )
 
 // links sorts a namespace's workloads into islands, which the analysis can judge apart. Two are joined by the
-// selector of a constraint, a budget or an anti-affinity term. The links hold until a new cohort or selector comes.
+// selector of a constraint, a budget, a judged Service or an anti-affinity term. The links hold until a new cohort or selector comes.
 type links struct {
 	cohorts map[cohort]bool
 	// bySelector has nil for a selector that matches no pod.
@@ -53,7 +53,7 @@ type member struct {
 	island *island
 }
 
-func findLinks(runs []run, budgets []*model.Budget, owners []*model.Owner) *links {
+func findLinks(runs []run, budgets []*model.Budget, services []*model.Service, owners []*model.Owner) *links {
 	l := &links{cohorts: map[cohort]bool{}, bySelector: map[string]*island{}, byWorkload: map[model.Workload]*island{}}
 	var members []member
 	for _, r := range runs {
@@ -85,6 +85,9 @@ func findLinks(runs []run, budgets []*model.Budget, owners []*model.Owner) *link
 	}
 	for _, budget := range budgets {
 		joinSelected(budget.Selector)
+	}
+	for _, service := range services {
+		joinSelected(service.Selector)
 	}
 	for _, r := range runs {
 		own := l.byWorkload[r.workload]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
 // staleness says which workloads must be judged again: whole namespaces, and islands in the others.
@@ -33,6 +34,9 @@ func (a *Analyzer) findStale(changed changes, snapshot *model.Snapshot, runs []r
 	budgetsIn := sync.OnceValue(func() map[string][]*model.Budget {
 		return byNamespace(slices.Values(snapshot.Budgets), func(b *model.Budget) string { return b.Namespace })
 	})
+	servicesIn := sync.OnceValue(func() map[string][]*model.Service {
+		return byNamespace(slices.Values(spread.JudgedServices(snapshot)), func(s *model.Service) string { return s.Namespace })
+	})
 	ownersIn := sync.OnceValue(func() map[string][]*model.Owner {
 		return byNamespace(maps.Values(snapshot.Owners), func(o *model.Owner) string { return o.Namespace })
 	})
@@ -41,7 +45,7 @@ func (a *Analyzer) findStale(changed changes, snapshot *model.Snapshot, runs []r
 			return
 		}
 		s.links[namespace] = placement.Remember(a.links, namespace, func() *links {
-			return findLinks(runsIn()[namespace], budgetsIn()[namespace], ownersIn()[namespace])
+			return findLinks(runsIn()[namespace], budgetsIn()[namespace], servicesIn()[namespace], ownersIn()[namespace])
 		})
 		if touched, known := find(s.links[namespace]); !known {
 			s.namespaces[namespace] = true

@@ -86,10 +86,11 @@ func problemf(w *spread.Workload, format string, args ...any) Problem {
 // NewCheck is Clean only if something was measured and nothing is in doubt.
 func NewCheck(s *Selection, criteria Criteria) Check {
 	c := Check{Outcome: Clean, Failures: []Problem{}, Doubts: []Problem{}, Notes: []Problem{}}
-	for _, gap := range s.gaps() {
-		if gap.Blocks(criteria.failOn()...) {
-			c.Doubts = append(c.Doubts, Problem{Message: gap.Sentence()})
-		}
+	gaps := s.gaps()
+	for _, sentence := range model.Sentences(gaps, criteria.failOn()...) {
+		c.Doubts = append(c.Doubts, Problem{Message: sentence})
+	}
+	for _, gap := range gaps {
 		// Every workload seems to lack a budget when none was read.
 		criteria.budgetsUnread = criteria.budgetsUnread || slices.Contains(gap.Stops, catalog.PDBMissing.Name)
 	}

@@ -26,8 +26,8 @@ scheduler and controllers, with their default timers, in several orders of event
 - **certain** means that every order ended alike, **contested** that the order decides, and **unknown** that
   something which is not modelled does.
 - **After** counts on no new node. ` + capacityCaveat + `
-- A replacement that gets a node is taken to become ready if the pod before it was. What a workload depends on,
-  and the load on the pods that are left, are not modelled.
+- A replacement that gets a node is taken to become ready if the pod before it was. A workload is **cut off**
+  when it loses the cluster's DNS, or a need that it declares. Other needs are not known.
 `
 
 type document struct {
@@ -103,9 +103,14 @@ func (d *document) scenario(s *Scenario) {
 	harmed := s.where((*Workload).harmed)
 	d.linef("\nThis touches %s of %s.", fmt.Sprint(len(harmed)), terminal.Count(len(s.Workloads), "workload"))
 	lost, held := s.obstacles()
+	d.groups("Cut off from what they need", s.cutOff())
 	d.groups("Pods that do not come back", lost)
-	d.groups("Budgets that hang the drain", held)
+	d.groups("What hangs the drain", held)
 	d.groups("Not certain", s.doubts())
+	d.groups("Worth a look", s.hints())
+	if names := s.overloaded(); len(names) > 0 {
+		d.linef("\n**Overloaded at once:** %s", strings.Join(names, ", "))
+	}
 	if shortages := s.shortages(); len(shortages) > 0 {
 		d.linef("\n### Room that the cluster lacks\n")
 		for _, line := range shortages {

@@ -38,7 +38,8 @@ type Scenario struct {
 	NotChecked []NotChecked `json:"notChecked"`
 	Upgrade    *Upgrade     `json:"upgrade,omitempty"`
 	// WholePool is one that a drain takes every node of.
-	WholePool string `json:"-"`
+	WholePool       string           `json:"-"`
+	EmptiedServices []EmptiedService `json:"emptiedServices,omitempty"`
 
 	gaps       []model.Gap
 	impactOnly bool
@@ -81,6 +82,10 @@ type Workload struct {
 	// In an upgrade its pods move Moves times in the mean order, and one of them at most MostMoves times.
 	Moves     int `json:"moves,omitempty"`
 	MostMoves int `json:"mostMovesOfAPod,omitempty"`
+	// CutOffBy and MayNeed are NAMESPACE/TYPE/NAME.
+	CutOffBy          []string `json:"cutOffBy,omitempty"`
+	MayNeed           []string `json:"mayNeed,omitempty"`
+	UtilizationAtOnce *int     `json:"utilizationAtOnce,omitempty"`
 
 	forecast *forecast.Workload
 }
@@ -95,6 +100,8 @@ type Obstacle struct {
 	Budgets []string `json:"budgets,omitempty"`
 
 	fix *Fix
+	// holds says that it keeps pods from leaving.
+	holds bool
 }
 
 // Fix is a change, and the forecast with it.
@@ -124,6 +131,7 @@ func NewScenario(outcome *forecast.Outcome, chosen []*forecast.Workload, remedie
 	for _, w := range chosen {
 		s.Workloads = append(s.Workloads, newWorkload(w, remedies[w]))
 	}
+	s.noteEmptied(outcome.EmptiedServices)
 	slices.SortStableFunc(s.Workloads, func(a, b *Workload) int {
 		return cmp.Or(a.Impact.Compare(b.Impact), (b.Ready-b.ReadyAfter)-(a.Ready-a.ReadyAfter), b.forecast.Held-a.forecast.Held)
 	})
@@ -138,13 +146,15 @@ func newWorkload(from *forecast.Workload, remedy *fix.Remedy) *Workload {
 		Impact: from.Impact, Obstacles: []Obstacle{}, Certainty: from.Certainty, Reason: from.Reason,
 		ReplacedFromSeconds: int(from.BackFrom.Seconds()), ReplacedBySeconds: int(from.BackBy.Seconds()), forecast: from,
 		Moves: from.Moves, MostMoves: from.MostMoves,
+		UtilizationAtOnce: from.UtilizationAtOnce,
 	}
+	w.noteNeeds()
 	if remedy != nil && remedy.Result != nil {
 		w.Fix = &Fix{remedy.Sentence(), remedy.Played.ReadyAfter, nil, remedy.Played.Held, remedy.Played.Impact, remedy.Played.Certainty, remedy.Outage()}
 	}
 	w.noteScaleUp(remedy)
 	for _, met := range from.Obstacles {
-		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy}
+		obstacle := Obstacle{Code: met.Code, Count: met.Pods, Sentence: met.Sentence, Remedy: met.Remedy, holds: met.HoldsEviction()}
 		if remedy != nil {
 			obstacle.advise(remedy, w.Fix)
 		}
@@ -185,9 +195,9 @@ func New(scenarios []*Scenario, chosen *spread.Result) *Report {
 
 // harm counts workloads, by the gravest kind first: those that stop working and do not recover.
 func (s *Scenario) harm() []int {
-	lasting := s.where(func(w *Workload) bool { return w.Impact.Severe() && !w.forecast.Recovers() })
+	lasting := s.where(func(w *Workload) bool { return w.Impact.Severe() && !w.forecast.Recovers() || w.forecast.StaysCutOff() })
 	return []int{
-		len(lasting), len(s.with(catalog.ImpactDown)), len(s.with(catalog.ImpactBelowMinimum)),
+		len(lasting), len(s.meeting(forecast.Condition(catalog.ImpactDown), forecast.Yes)), len(s.with(catalog.ImpactBelowMinimum)),
 		len(s.with(catalog.ImpactLosesMajority)),
 		len(s.meeting(forecast.DrainBlocked, forecast.Yes)), len(s.meeting(forecast.NotRecovered, forecast.Yes)),
 		len(s.with(catalog.ImpactDegraded)),
@@ -218,7 +228,7 @@ func (s *Scenario) subject() string {
 
 // harmed says whether there is anything to say of the workload.
 func (w *Workload) harmed() bool {
-	return w.Impact != catalog.ImpactNone || len(w.Obstacles) > 0 || w.Certainty != catalog.Certain
+	return w.Impact != catalog.ImpactNone || len(w.Obstacles) > 0 || w.Certainty != catalog.Certain || w.cutOff()
 }
 
 // label names a workload briefly. Bare pods and Jobs have only a type.

@@ -145,6 +145,10 @@ func (page *screen) impacts(s *Scenario) {
 	list("Down for a while", down(func(w *Workload) bool { return w.ReadyAtWorst > 0 }), (*Workload).label)
 	list("Below minimum", s.with(catalog.ImpactBelowMinimum), left)
 	list("Loses majority", s.with(catalog.ImpactLosesMajority), left)
+	list("Cut off", s.where((*Workload).cutOff), (*Workload).label)
+	if names := s.overloaded(); len(names) > 0 {
+		page.list(item("Overloaded"), names)
+	}
 
 	degraded, untouched := len(s.with(catalog.ImpactDegraded)), len(s.with(catalog.ImpactNone))
 	switch {
@@ -160,6 +164,9 @@ func (page *screen) impacts(s *Scenario) {
 }
 
 func (page *screen) inBrief(s *Scenario) {
+	for _, hint := range s.hints() {
+		page.list(item("Worth a look")+hint.heading+": ", hint.members)
+	}
 	if lost := s.meeting(forecast.NotRecovered, forecast.Yes); len(lost) > 0 {
 		page.list(item("Not recovered"), labels(lost))
 	}
@@ -177,12 +184,15 @@ func (page *screen) inBrief(s *Scenario) {
 func (page *screen) recovery(s *Scenario) {
 	if s.impactOnly {
 		page.Prose(item("Unknown"), "What comes back. Only some namespaces were read, so the room that is left is not known.")
+		page.groups("Cut off from what they need", s.cutOff())
 	} else {
 		page.comesBack(s)
+		page.groups("Cut off from what they need", s.cutOff())
 		lost, held := s.obstacles()
 		page.groups("Pods that do not come back", lost)
-		page.groups("Budgets that hang the drain", held)
+		page.groups("What hangs the drain", held)
 		page.groups("Not certain", s.doubts())
+		page.groups("Worth a look", s.hints())
 		page.room(s)
 		page.groups(scaleUpTitle, s.scaleUps())
 	}
@@ -193,7 +203,7 @@ func (page *screen) recovery(s *Scenario) {
 }
 
 func (page *screen) comesBack(s *Scenario) {
-	back := s.where(func(w *Workload) bool { return w.forecast.Returned > 0 && w.returns() })
+	back := s.where(func(w *Workload) bool { return w.forecast.Returned > 0 && w.returns() && !w.forecast.StaysCutOff() })
 	if len(back) > 0 {
 		from, by := back[0].ReplacedFromSeconds, 0
 		for _, w := range back {

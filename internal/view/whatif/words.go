@@ -40,12 +40,18 @@ func (r *Report) summary() [][]string {
 	if drained {
 		heading = append(heading, "Drain blocked")
 	}
+	cutsOff := slices.ContainsFunc(r.Scenarios, func(s *Scenario) bool { return len(s.where((*Workload).cutOff)) > 0 })
+	if cutsOff {
+		heading = slices.Insert(heading, 3, "Cut off")
+	}
 	rows := [][]string{heading}
 	for _, s := range r.Scenarios {
 		row := []string{s.subject(), strconv.Itoa(s.Nodes)}
 		count := func(found []*Workload) { row = append(row, strconv.Itoa(len(found))) }
 		for _, impact := range catalog.Impacts()[:4] {
-			count(s.with(impact))
+			if count(s.with(impact)); impact == catalog.ImpactDown && cutsOff {
+				count(s.where((*Workload).cutOff))
+			}
 		}
 		count(s.meeting(forecast.NotRecovered, forecast.Yes))
 		count(s.where(func(w *Workload) bool { return w.Certainty != catalog.Certain }))
@@ -74,6 +80,9 @@ func table(listed []*Workload) [][]string {
 		var obstacles []string
 		for _, obstacle := range w.Obstacles {
 			obstacles = append(obstacles, fmt.Sprint(obstacle.Code, " ", obstacle.Count))
+		}
+		if w.cutOff() {
+			obstacles = append(obstacles, "cut off by "+strings.Join(w.CutOffBy, " and "))
 		}
 		rows = append(rows, []string{
 			w.Namespace, workloads.Name(w.Type, w.Name), string(w.Impact),
@@ -125,7 +134,7 @@ func (s *Scenario) obstacles() (lost, held groups) {
 	for _, w := range s.Workloads {
 		for _, obstacle := range w.Obstacles {
 			member, into := fmt.Sprintf("%s (%d of %d lost)", w.label(), obstacle.Count, w.Ready), &lost
-			if obstacle.Code == catalog.ObstacleBudget {
+			if obstacle.holds {
 				member, into = heldMember(w, obstacle), &held
 			}
 			g := into.of(string(obstacle.Code), obstacle.Sentence, obstacle.Remedy)
@@ -144,6 +153,9 @@ func (s *Scenario) obstacles() (lost, held groups) {
 
 func heldMember(w *Workload, obstacle Obstacle) string {
 	budgets, pods := w.Namespace+"/"+strings.Join(obstacle.Budgets, " and "), terminal.Count(obstacle.Count, "pod")
+	if len(obstacle.Budgets) == 0 {
+		return fmt.Sprintf("%s (%s held)", w.label(), pods)
+	}
 	if slices.Equal(obstacle.Budgets, []string{w.Name}) {
 		return fmt.Sprintf("%s (holds %s)", budgets, pods)
 	}

@@ -4,7 +4,15 @@ alerts:
         enabled: true
         for: 30m
         severity: warning
+    SpreadCannotBeReplaced:
+        enabled: true
+        for: 30m
+        severity: warning
     SpreadConstraintIneffective:
+        enabled: true
+        for: 30m
+        severity: warning
+    SpreadDNSWontSurviveZoneLoss:
         enabled: true
         for: 30m
         severity: warning
@@ -77,6 +85,10 @@ alerts:
         for: 30m
         severity: info
     SpreadSkewSustained:
+        enabled: true
+        for: 30m
+        severity: warning
+    SpreadWebhookInOneZone:
         enabled: true
         for: 30m
         severity: warning

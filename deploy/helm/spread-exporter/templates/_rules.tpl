@@ -285,6 +285,21 @@ groups:
           max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type, zone, impact) (
             spread_forecast_workload_impact{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
           )
+      - record: spread:forecast_workload_cut_off
+        expr: |-
+          max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type, zone) (
+            spread_forecast_workload_cut_off{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
+          )
+      - record: spread:forecast_workload_overloaded
+        expr: |-
+          max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type, zone) (
+            spread_forecast_workload_overloaded{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
+          )
+      - record: spread:forecast_dns_lost
+        expr: |-
+          max by (cluster, zone) (
+            spread_forecast_dns_lost{{ "{" }}{{ .selector }}} unless on (cluster, job, shard, instance) spread:replica_yielding
+          )
       - record: spread:forecast_workload_lost_pods
         expr: |-
           max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type, zone, obstacle) (
@@ -335,6 +350,7 @@ groups:
             or on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) spread:forecast_workload_impact{impact="down"}
           )
           and on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) spread:workload_min_ready
+          or on (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type, zone) spread:forecast_workload_cut_off
 {{- if not .lagTolerant }}
       - record: spread:workload_wont_survive
         expr: |-
@@ -495,6 +511,20 @@ groups:
           spread:workload_finding{finding=~"key_missing|pods_outside_domains|selector_misses_pods|match_label_key_missing|too_few_domains|off_limits_domain|no_matching_node|nothing_counted|pods_uncounted"}
         labels:
           alert: SpreadConstraintIneffective
+{{- end }}
+{{- if .alerts.SpreadCannotBeReplaced.enabled }}
+      - record: spread:alert_condition
+        expr: |-
+          max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_finding{finding="cannot_be_replaced"})
+        labels:
+          alert: SpreadCannotBeReplaced
+{{- end }}
+{{- if .alerts.SpreadWebhookInOneZone.enabled }}
+      - record: spread:alert_condition
+        expr: |-
+          max by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_finding{finding="webhook_in_one_zone"})
+        labels:
+          alert: SpreadWebhookInOneZone
 {{- end }}
 {{- if .alerts.SpreadWontSurviveZoneLoss.enabled }}
       - record: spread:alert_condition
@@ -1047,6 +1077,82 @@ groups:
             {{ .runbookURL }}#spreadconstraintineffective
 {{- end }}
 {{- end }}
+{{- if .alerts.SpreadCannotBeReplaced.enabled }}
+      - alert: SpreadCannotBeReplaced
+        expr: |-
+          max without (alert) (spread:alert_condition:routed{alert="SpreadCannotBeReplaced"})
+        for: {{ .alerts.SpreadCannotBeReplaced.for }}
+        labels:
+          severity: {{ quote .alerts.SpreadCannotBeReplaced.severity }}
+        annotations:
+          description: |-
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} runs, but a pod that it lost now would not be replaced.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadCannotBeReplaced") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
+            Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
+          summary: |-
+            A workload runs, but would not get its next pod.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadcannotbereplaced
+{{- end }}
+{{- if .grafanaURL }}
+          dashboard_url: |-
+            {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- if .statusPageURL }}
+          status_page_url: |-
+            {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- end }}
+{{- if .runbookURL }}
+{{- if .alerts.SpreadCannotBeReplaced.enabled }}
+      - record: spread:alert_runbook
+        expr: |-
+          group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadCannotBeReplaced"})
+        labels:
+          runbook_url: |-
+            {{ .runbookURL }}#spreadcannotbereplaced
+{{- end }}
+{{- end }}
+{{- if .alerts.SpreadWebhookInOneZone.enabled }}
+      - alert: SpreadWebhookInOneZone
+        expr: |-
+          max without (alert) (spread:alert_condition:routed{alert="SpreadWebhookInOneZone"})
+        for: {{ .alerts.SpreadWebhookInOneZone.for }}
+        labels:
+          severity: {{ quote .alerts.SpreadWebhookInOneZone.severity }}
+        annotations:
+          description: |-
+            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} serves a fail-closed webhook from one zone. Without that zone, the pods that it admits would not be replaced.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWebhookInOneZone") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
+            Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
+          summary: |-
+            A fail-closed webhook runs in one zone.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreadwebhookinonezone
+{{- end }}
+{{- if .grafanaURL }}
+          dashboard_url: |-
+            {{ .grafanaURL }}/d/spread-workload?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}&var-namespace={{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}&var-workload={{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}&var-workload_type={{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- if .statusPageURL }}
+          status_page_url: |-
+            {{ .statusPageURL }}/workloads/{{ "{{" }} $labels.{{ .workloadNamespaceLabel }} | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload_type | urlquery | reReplaceAll "[+]" "%20" }}/{{ "{{" }} $labels.workload | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- end }}
+{{- if .runbookURL }}
+{{- if .alerts.SpreadWebhookInOneZone.enabled }}
+      - record: spread:alert_runbook
+        expr: |-
+          group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadWebhookInOneZone"})
+        labels:
+          runbook_url: |-
+            {{ .runbookURL }}#spreadwebhookinonezone
+{{- end }}
+{{- end }}
 {{- if .alerts.SpreadWontSurviveZoneLoss.enabled }}
       - alert: SpreadWontSurviveZoneLoss
         expr: |-
@@ -1056,12 +1162,12 @@ groups:
           severity: {{ quote .alerts.SpreadWontSurviveZoneLoss.severity }}
         annotations:
           description: |-
-            {{ "{{" }} $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
-            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would fall below the declared minimum of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_min_ready" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }} ready pod(s) with the loss of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ "{{" }} if $any }} or {{ "{{" }} end }}{{ "{{" }} $any = true }}zone {{ "{{" }} .Labels.zone }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}one zone{{ "{{" }} end }}.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
+            {{ "{{" }} $series := printf "{__name__=~'spread:forecast_workload_cut_off|spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,{{ .workloadNamespaceLabel }}=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.{{ .workloadNamespaceLabel }} $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+            {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}/{{ "{{" }} $labels.workload }} ({{ "{{" }} $labels.workload_type }}){{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }} would {{ "{{" }} $has := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:forecast_workload_cut_off" }}{{ "{{" }} $has = true }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if $has }}stop working, or lose a need that it declares,{{ "{{" }} else }}fall below the declared minimum of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_min_ready" }}{{ "{{" }} if $any }}{{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }} ready pod(s){{ "{{" }} end }} with the loss of {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ "{{" }} if $any }} or {{ "{{" }} end }}{{ "{{" }} $any = true }}zone {{ "{{" }} .Labels.zone }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}one zone{{ "{{" }} end }}.{{ "{{" }} range $series }}{{ "{{" }} if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ "{{" }} .Labels.peers }}.{{ "{{" }} end }}{{ "{{" }} end }}
             Pods by zone: {{ "{{" }} $any := false }}{{ "{{" }} range $series }}{{ "{{" }} if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ "{{" }} if $any }}, {{ "{{" }} end }}{{ "{{" }} $any = true }}{{ "{{" }} .Labels.zone }}={{ "{{" }} printf "%.0f" .Value }}{{ "{{" }} end }}{{ "{{" }} end }}{{ "{{" }} if not $any }}unknown{{ "{{" }} end }}.
             Run: kubectl spread explain {{ "{{" }} with printf "%s/%s" $labels.workload_type $labels.workload }}{{ "{{" }} if match "^[\\w./-]+$" . }}{{ "{{" }} . }}{{ "{{" }} else }}'{{ "{{" }} reReplaceAll "'" "'\\''" . }}'{{ "{{" }} end }}{{ "{{" }} end }} -n {{ "{{" }} $labels.{{ .workloadNamespaceLabel }} }}
           summary: |-
-            One zone's loss would take a workload below its declared minimum.
+            One zone's loss would take a workload below its declared minimum, or take what it needs.
 {{- if .runbookURL }}
           runbook_url: |-
             {{ .runbookURL }}#spreadwontsurvivezoneloss
@@ -1083,6 +1189,42 @@ groups:
         labels:
           runbook_url: |-
             {{ .runbookURL }}#spreadwontsurvivezoneloss
+{{- end }}
+{{- end }}
+{{- if .alerts.SpreadDNSWontSurviveZoneLoss.enabled }}
+      - alert: SpreadDNSWontSurviveZoneLoss
+        expr: |-
+          group by (cluster) (spread:forecast_dns_lost)
+        for: {{ .alerts.SpreadDNSWontSurviveZoneLoss.for }}
+        labels:
+          severity: {{ quote .alerts.SpreadDNSWontSurviveZoneLoss.severity }}
+        annotations:
+          description: |-
+            The loss of one zone would take the DNS{{ "{{" }} with $labels.cluster }} in cluster {{ "{{" }} . }}{{ "{{" }} end }}, and with it every pod that looks up a name.
+            Run: kubectl spread whatif -A --fail-on down
+          summary: |-
+            One zone's loss would take the cluster's DNS.
+{{- if .runbookURL }}
+          runbook_url: |-
+            {{ .runbookURL }}#spreaddnswontsurvivezoneloss
+{{- end }}
+{{- if .grafanaURL }}
+          dashboard_url: |-
+            {{ .grafanaURL }}/d/spread-fleet?var-cluster={{ "{{" }} $labels.cluster | urlquery | reReplaceAll "[+]" "%20" }}
+{{- end }}
+{{- if .statusPageURL }}
+          status_page_url: |-
+            {{ .statusPageURL }}/
+{{- end }}
+{{- end }}
+{{- if .runbookURL }}
+{{- if .alerts.SpreadDNSWontSurviveZoneLoss.enabled }}
+      - record: spread:alert_runbook
+        expr: |-
+          group by (cluster, alertname) (ALERTS{alertstate="firing", alertname="SpreadDNSWontSurviveZoneLoss"})
+        labels:
+          runbook_url: |-
+            {{ .runbookURL }}#spreaddnswontsurvivezoneloss
 {{- end }}
 {{- end }}
 {{- if .alerts.SpreadNoRoomForZoneLoss.enabled }}
@@ -1676,6 +1818,8 @@ groups:
         expr: |-
           (
             0 * group by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:forecast_workload_impact or spread:workload_level{level="outage"})
+            or 0 * group by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:forecast_workload_cut_off)
+            or 0 * group by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_info and on (cluster) spread:forecast_dns_lost)
             or group by (cluster, {{ .workloadNamespaceLabel }}, workload, workload_type) (spread:workload_info)
           )
           and on (cluster, {{ .workloadNamespaceLabel }}) spread:namespace_forecast

@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spread-exporter/spread-exporter/internal/admission"
+	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
+)
+
+// quotaResync is how long the quota controller may take to notice that a pod which is stuck Terminating no longer counts.
+const quotaResync = 5 * time.Minute
+
+// ledger is what is spent of a ResourceQuota.
+type ledger struct {
+	spent []int64
+	// lingering is the part that pods on silent nodes have given back, and that the quota controller is slow to see.
+	lingering []int64
+	// run is the last to have changed it, and has its own copy.
+	run *Run
+}
+
+func (run *Run) ledger(quota *admission.Quota) *ledger {
+	l := placement.Remember(run.ledgers, quota, func() *ledger { return &ledger{spent: quota.Spent} })
+	if l.run != run {
+		assign(run.Cluster, l, ledger{slices.Clone(l.spent), make([]int64, len(l.spent)), run})
+	}
+	return l
+}
+
+// spend charges a new pod to its quotas, or gives one that is too full for it.
+func (run *Run) spend(r *Replica, template *model.Template) (*ledger, *admission.Refusal) {
+	charges := run.Admission.Charges(template)
+	for _, charge := range charges {
+		if l := run.ledger(charge.Quota); charge.Exceeds(l.spent) != nil {
+			return l, charge.Exceeds(l.spent)
+		}
+	}
+	waits := false
+	for _, charge := range charges {
+		l := run.ledger(charge.Quota)
+		for i, amount := range charge.Amounts {
+			l.spent[i] += amount
+			waits = waits || amount > 0 && l.spent[i]+l.lingering[i] > charge.Allows(i)
+		}
+	}
+	if waits {
+		r.delay(gracePeriod(r.Pod), 2*(gracePeriod(r.Pod)+quotaResync))
+	}
+	return nil, nil
+}
+
+// refund gives back what a replica's pod used, as its deletion starts.
+func (run *Run) refund(r *Replica) {
+	stuck := r.Pod.At() != placement.NoNode && run.outage.Silent.Has(r.Pod.At())
+	for _, charge := range run.Admission.Charges(r.Pod.Template) {
+		l := run.ledger(charge.Quota)
+		for i, amount := range charge.Amounts {
+			if stuck && charge.Resources[i] == admission.PodObjects {
+				continue
+			}
+			if l.spent[i] -= amount; stuck {
+				l.lingering[i] += amount
+			}
+		}
+		run.admitter.free(l)
+	}
+}
+
+// quotas are the snapshot's, with what the committed runs have spent.
+func (c *Cluster) quotas() map[model.Key]*model.ResourceQuota {
+	quotas := maps.Clone(c.snapshot.ResourceQuotas)
+	for quota, l := range c.ledgers {
+		quotas[quota.Key] = quota.With(l.spent)
+	}
+	return quotas
+}
