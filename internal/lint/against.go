@@ -64,7 +64,7 @@ func (l *linter) tryOnCluster() *trial {
 		}
 	}
 	snapshot := cluster.Snapshot()
-	snapshot.Owners = writable(snapshot.Owners)
+	snapshot.Owners, snapshot.WebhookConfigurations = overlaid(snapshot.Owners, nil), l.webhooks
 	for _, w := range valid {
 		snapshot.Owners[w.meta.UID] = w.revision(thisRevision, w.replicas).Owner
 	}
@@ -133,6 +133,12 @@ func (w *workload) judgeRollout(rollout *sim.Rollout, hash string) []*proposal {
 	stall.message = strings.TrimSpace(fmt.Sprintf("%s %s with %d of %s placed. %s %s",
 		subject, verb, rollout.Placed, terminal.Count(w.replicas, "new pod"), rollout.Sentence, rollout.Doubt))
 	stall.fix = cmp.Or(waitFixes[rollout.Obstacle.Cause], RolloutStalls.Fix)
+	switch rollout.Obstacle.Code {
+	case catalog.ObstacleRefused:
+		stall.fix = catalog.ObstacleRefused.Remedy()
+	case catalog.ObstacleWebhook:
+		stall.fix = "First give the webhook a ready pod."
+	}
 
 	// The strategy is to blame only if the pods fit once the old ones have gone.
 	update, at := w.rollingUpdate()

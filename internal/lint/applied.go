@@ -3,13 +3,12 @@ package lint
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -17,17 +16,9 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
-// readCluster notes what there is before any workload is applied. The manifests' classes and claims are there by then.
+// readCluster notes what there is before any workload is applied.
 func (l *linter) readCluster() {
-	l.before = new(*cmp.Or(l.Cluster, &model.Snapshot{}))
-	l.before.PriorityClasses, l.before.Claims = writable(l.before.PriorityClasses), writable(l.before.Claims)
-	for _, class := range l.classes {
-		l.before.PriorityClasses[class.Name] = l.converter.Convert(class).(*model.PriorityClass)
-	}
-	for o, spec := range l.claims {
-		claim := l.converter.Convert(&corev1.PersistentVolumeClaim{ObjectMeta: o.meta, Spec: spec}).(*model.Claim)
-		l.before.Claims[claim.Key] = claim
-	}
+	l.before = l.applySurroundings(ptr.Deref(l.Cluster, model.Snapshot{}))
 	l.zones = placement.NewNodes(l.before.Nodes, l.Analysis.PassingTaints).Zones(l.Analysis.ZoneLabel)
 	l.analysis = spread.Analyze(l.before, l.Analysis)
 
@@ -49,10 +40,6 @@ func (l *linter) readCluster() {
 	}
 }
 
-func writable[K comparable, V any](m map[K]V) map[K]V {
-	return maps.Collect(maps.All(m))
-}
-
 // manifestOf is nil for a pod whose workload is not among the manifests.
 func (l *linter) manifestOf(snapshot *model.Snapshot, pod *model.Pod) *workload {
 	name, _ := snapshot.WorkloadOf(pod.Template)
@@ -62,7 +49,7 @@ func (l *linter) manifestOf(snapshot *model.Snapshot, pod *model.Pod) *workload 
 // atSize is the cluster with no node, and with so many new pods in place of those that each workload has.
 func (l *linter) atSize(size func(*workload) int) *model.Snapshot {
 	after := *l.before
-	after.Nodes, after.Owners = nil, writable(after.Owners)
+	after.Nodes, after.Owners = nil, overlaid(after.Owners, nil)
 	after.Pods = slices.DeleteFunc(slices.Clone(after.Pods), func(pod *model.Pod) bool { return l.manifestOf(l.before, pod) != nil })
 	for _, w := range l.workloads {
 		after.Pods = append(after.Pods, l.makePods(w, thisRevision, size(w))...)

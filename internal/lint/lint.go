@@ -99,6 +99,8 @@ type linter struct {
 	before   *model.Snapshot
 	zones    *placement.Zones
 	analysis *spread.Result
+	// webhooks are the cluster's and the manifests' together.
+	webhooks map[string]*model.WebhookConfiguration
 	// noted keeps a problem that holds at several sizes from being told twice.
 	noted map[place]bool
 }

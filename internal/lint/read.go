@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
@@ -23,13 +20,11 @@ import (
 
 // Manifests are the objects of the kinds that lint reads, in the order of their files.
 type Manifests struct {
-	objects     []*object
-	workloads   []*workload
-	budgets     []*budget
-	autoscalers []*autoscaler
-	// classes and claims are not judged, but count as if they were applied.
-	classes []*schedulingv1.PriorityClass
-	claims  map[*object]corev1.PersistentVolumeClaimSpec
+	objects      []*object
+	workloads    []*workload
+	budgets      []*budget
+	autoscalers  []*autoscaler
+	surroundings []surrounding
 	// others may run pods, but are of kinds that lint does not read.
 	others  []*object
 	skipped []NotJudged
@@ -84,7 +79,7 @@ func (o *object) identity() identity {
 // Read takes files, folders and archives. Objects with no namespace go in the one that is given or,
 // if that is empty, in the only one that the others name, or else in default.
 func Read(paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
-	m := &Manifests{claims: map[*object]corev1.PersistentVolumeClaimSpec{}}
+	m := &Manifests{}
 	skip := func(e *objectfile.Error) {
 		m.skipped = append(m.skipped, NotJudged{File: e.File, Line: 1, Reason: fmt.Sprintf("The file was skipped: %v.", e.Err)})
 	}
@@ -139,29 +134,16 @@ func (m *Manifests) add(saved objectfile.Object) error {
 		m.autoscalers = append(m.autoscalers, &autoscaler{o, spec.hpa()})
 	default:
 		o.Kind = saved.Kind
-		return m.addUnjudged(o)
+		if !m.addSurrounding(o) && mayRunPods(saved) {
+			// It is only to be named, so a fault in it does not matter.
+			_, _ = decode[struct{}](o)
+			m.others = append(m.others, o)
+		}
+		return nil
 	}
 	m.objects = append(m.objects, o)
 	if err != nil {
 		return fmt.Errorf("the %s %q is not valid: %w", saved.Kind.Kind, o.meta.Name, err)
-	}
-	return nil
-}
-
-func (m *Manifests) addUnjudged(o *object) (err error) {
-	switch {
-	case o.Kind == schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"):
-		m.classes = append(m.classes, &schedulingv1.PriorityClass{})
-		err = o.Decode(m.classes[len(m.classes)-1])
-	case o.Kind == corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"):
-		m.claims[o], err = decode[corev1.PersistentVolumeClaimSpec](o)
-	case mayRunPods(o.Object):
-		// It is only to be named, so a fault in it does not matter.
-		_, _ = decode[struct{}](o)
-		m.others = append(m.others, o)
-	}
-	if err != nil {
-		return fmt.Errorf("the %s is not valid: %w", o.Kind.Kind, err)
 	}
 	return nil
 }
@@ -190,8 +172,12 @@ func (m *Manifests) fillNamespaces(namespace string) {
 	if len(named) > 1 {
 		only = ""
 	}
-	for _, o := range slices.AppendSeq(slices.Clip(m.objects), maps.Keys(m.claims)) {
-		o.meta.Namespace = cmp.Or(o.meta.Namespace, namespace, only, metav1.NamespaceDefault)
+	namespace = cmp.Or(namespace, only, metav1.NamespaceDefault)
+	for _, o := range m.objects {
+		o.meta.Namespace = cmp.Or(o.meta.Namespace, namespace)
+	}
+	for _, s := range m.surroundings {
+		s.meta.Namespace = cmp.Or(s.meta.Namespace, namespace)
 	}
 }
 

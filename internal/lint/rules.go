@@ -47,7 +47,7 @@ var (
 	RolloutStalls = &Rule{
 		Name: "rollout_stalls", Severity: Error,
 		Summary: "The rollout cannot finish on this cluster",
-		Meaning: "A new pod finds no node, cannot get its disk, or waits for another pod, in this rollout or in the next.",
+		Meaning: "A new pod is refused, finds no node, cannot get its disk, or waits for another pod, in this rollout or in the next.",
 		Fix:     "Add nodes that suit the pods, loosen the rule that refuses them, or run fewer replicas.",
 	}
 	BlocksFailover = &Rule{

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -100,9 +101,23 @@ func (z *zoneLoss) problemOf(faults []*gate.Fault, change string) Problem {
 	return fault{
 		rule: rule, at: z.rivalOf(f.Workload()).at("spec", "replicas"), detail: f.Type + " " + f.Label(),
 		message: fmt.Sprintf("The manifests harm %s in %s. %s", workloads.Name(f.Type, f.Name), f.Namespace, z.sentence(faults)),
-		fix:     "Add nodes first, or take less of the room that it needs.",
+		fix:     z.neighbourFix(f),
 	}.problem()
 }
+
+func (z *zoneLoss) neighbourFix(f *gate.Fault) string {
+	if f.Condition != gate.Outage {
+		switch _, w := z.gate.Forecast(f); {
+		case len(w.CutOffBy) > 0:
+			return mendNeeds
+		case len(w.Obstacles) > 0:
+			return w.Obstacles[0].Remedy
+		}
+	}
+	return "Add nodes first, or take less of the room that it needs."
+}
+
+const mendNeeds = "Make what it needs survive the loss of a zone."
 
 // rivalOf is the first manifest whose pods may share nodes with a neighbour's, or else the first of all.
 func (z *zoneLoss) rivalOf(neighbour model.Workload) *workload {
@@ -127,8 +142,10 @@ func (z *zoneLoss) fixes(groups [][]*gate.Fault) map[*gate.Fault]string {
 			}
 			chosen[outcome], faultOf[w] = append(chosen[outcome], w), f
 			// Pods that come back later do not mend an impact.
-			if f.Impact == "" && len(w.Obstacles) > 0 {
+			if f.Impact == "" && f.Condition != catalog.Overloaded && len(w.Obstacles) > 0 {
 				fixes[f] = w.Obstacles[0].Remedy
+			} else if len(w.CutOffBy) > 0 && !w.Impact.Severe() {
+				fixes[f] = mendNeeds
 			}
 		}
 	}

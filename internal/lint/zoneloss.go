@@ -152,6 +152,12 @@ func (z *zoneLoss) sentence(faults []*gate.Fault) string {
 		text += fmt.Sprintf(", or %d at worst", w.ReadyAtWorst)
 	}
 	parts := []string{text + "."}
+	for _, need := range w.CutOffBy {
+		parts = append(parts, fmt.Sprintf("It is cut off by %s.", need.Need))
+	}
+	if f.Condition == catalog.Overloaded {
+		parts = append(parts, fmt.Sprintf("Those that are left would use %d%% of the CPU that they request.", *w.UtilizationAtOnce))
+	}
 	if w.Shortfall.Needed > 0 {
 		parts = append(parts, fmt.Sprintf("It needs %d, and has %d.", w.Shortfall.Needed, w.Shortfall.Left))
 	}

@@ -138,6 +138,21 @@ var stalls = map[string]func(*cell){
 		lab.Must(c.t, lab.Equal("the preempted", c.result.Placements[0].Preempted, []lint.Preempted{{Namespace: c.name, Name: "filler", Type: "deployment", Pods: 1}}))
 		c.await("1/2", "deployment/filler")
 	},
+	"quota": func(c *cell) {
+		quota := fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team, namespace: %s}, spec: {hard: {pods: 2}}}", c.name)
+		c.Apply(c.manifest("Deployment", "web", 2, 1, "", "") + "---\n" + quota)
+		c.awaitRollout()
+		c.await("2", "quota/team", "-o=jsonpath={.status.used.pods}")
+		c.rollOut(c.manifest("Deployment", "web", 2, 2, "", ""), lint.Stalls)
+		c.await("exceeded quota", "deployment/web", "-o=jsonpath={.status.conditions[*].message}")
+		c.wantFix("maxSurge: 0 and maxUnavailable: 1")
+		c.rollOut(c.manifest("Deployment", "web", 2, 2, "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", ""), lint.Finishes)
+		c.awaitRollout()
+	},
+	"missing-class": func(c *cell) {
+		c.rollOut(c.manifest("Deployment", "web", 1, 1, "", "priorityClassName: absent"), lint.Stalls)
+		c.await("no PriorityClass with name absent", "deployment/web", "-o=jsonpath={.status.conditions[*].message}")
+	},
 	"finished-job": func(c *cell) {
 		c.Apply(fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, namespace: %[1]s}, spec: {template: {metadata: {labels: {app: web}},
   spec: {restartPolicy: Never, nodeSelector: {cell: %[1]s}, containers: [{name: app, image: app}]}}}}`, c.name))
