@@ -83,6 +83,7 @@ earlier, was interrupted, or its watch had a gap.`,
 		if err != nil {
 			return err
 		}
+		out.next = followUp{cmd, source}.onSame(nil, "plan")
 		return printRecord(record, old, out)
 	}
 	return cmd

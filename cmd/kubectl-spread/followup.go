@@ -1,6 +1,8 @@
 package main
 
 import (
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 	"slices"
 	"strings"
 
@@ -22,11 +24,16 @@ func (f followUp) run(words ...string) string {
 	for _, file := range f.source.files {
 		words = append(words, "-f", terminal.Word(file))
 	}
-	for _, flag := range changedFlags(f.cmd.Flags(), slices.Concat([]string{"kubeconfig", "context"}, analysisFlags)...) {
+	return strings.Join(slices.Concat([]string{"kubectl spread"}, words, f.repeated("kubeconfig", "context"), f.repeated(analysisFlags...)), " ")
+}
+
+// repeated spells for a shell those of the flags that were given.
+func (f followUp) repeated(names ...string) (words []string) {
+	for _, flag := range changedFlags(f.cmd.Flags(), names...) {
 		name, value, _ := strings.Cut(flag, "=")
 		words = append(words, name+"="+terminal.Word(value))
 	}
-	return strings.Join(append([]string{"kubectl spread"}, words...), " ")
+	return words
 }
 
 // on is about one workload.
@@ -84,4 +91,20 @@ func (f followUp) afterCheck(check report.Check, names []string) string {
 		return f.onSame(nil)
 	}
 	return f.onSame(names, "whatif")
+}
+
+// afterWhatif leads from harm to the changes that prevent it, and from none to a drill, which puts that to the test.
+func (f followUp) afterWhatif(answer *whatif.Report, names []string) string {
+	for _, s := range answer.Scenarios {
+		stays := func(w *forecast.Workload) bool { return w.Impact.Severe() || !w.Recovers() || w.Held > 0 }
+		harmed := s.Harmed()
+		switch i := slices.IndexFunc(harmed, stays); {
+		case i < 0:
+		case s.Zone != "" && s.Mode != catalog.ModeDrained:
+			return f.onSame(names, slices.Concat([]string{"fix"}, f.repeated("pool-label", "pool-max"))...)
+		case harmed[i].Subject != nil:
+			return f.on("explain", report.Subject{Namespace: harmed[i].Namespace, Name: harmed[i].Name, Type: harmed[i].Type})
+		}
+	}
+	return "kubectl spread drill --help"
 }

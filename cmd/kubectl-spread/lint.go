@@ -47,9 +47,23 @@ Exits 1 for a constraint or budget that cannot work or a rollout that cannot fin
 	complete(cmd, "fail-on", lint.FailOnWords)
 	// After -f *.yaml, a shell leaves all but the first file as arguments.
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
-		return run.lint(cmd.Context(), append(source.files, more...))
+		files := slices.Concat(source.files, more)
+		run.out.next = run.next(files)
+		return run.lint(cmd.Context(), files)
 	}
 	return cmd
+}
+
+// next tries the manifests on a cluster and, once they have been, checks where their pods landed.
+func (r *lintRun) next(files []string) string {
+	if len(r.against) > 0 || r.againstCluster {
+		return "kubectl spread check --wait  # in their namespace, after the deploy"
+	}
+	command := "kubectl spread lint"
+	for _, file := range files {
+		command += " -f " + terminal.Word(file)
+	}
+	return command + " --against-cluster"
 }
 
 func (r *lintRun) lint(ctx context.Context, files []string) (err error) {

@@ -59,6 +59,9 @@ row that says so; the rest are still reported, and the exit code is 2. So it is 
 		if err != nil {
 			return err
 		}
+		if run.out.next = "kubectl spread -A --level risk  # with a cluster's --context or -f"; len(clusters) == 1 && len(source.files) > 0 {
+			run.out.next = followUp{cmd, source}.run("-A", "--level", "risk")
+		}
 		return run.print(summary.New(run.by, run.readAll(cmd.Context(), clusters)))
 	}
 	return cmd

@@ -73,6 +73,7 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 		if err != nil {
 			return err
 		}
+		out.next = followUp{cmd, source}.afterWhatif(answer, names)
 		if out.format == "markdown" {
 			err = write(answer.Markdown(source.origin(v)))
 		} else {

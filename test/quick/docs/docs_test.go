@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/test/ruletest"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
@@ -138,7 +139,7 @@ func TestFlagsExist(t *testing.T) {
 }
 
 func TestMetricsAlertsAndTargetsExist(t *testing.T) {
-	pack := read(t, "rules/spread.rules.yaml")
+	pack := string(ruletest.RuleFile(t, "runbookURL: https://wiki.example/spread"))
 	known := slices.Concat(all(`(?m)- (?:record|alert): (\S+)`, pack), all(`(?m)^([a-z0-9-]+):`, read(t, "Makefile")))
 	// The kind of a drill's record looks like an alert's name.
 	known = append(known, all(`"kind": "(\w+)"`, read(t, "internal/drill/testdata/record-v1.json"))...)

@@ -60,7 +60,7 @@ var adviceCases = map[string]verdict{
 			c.Zones("c", 1, ct.Cordoned)
 			guardedWeb(c, ct.At{"a": 1, "b": 1, ct.Pending: 1}, ct.Spread(ct.Hard, ct.MinDomains(3)))
 		},
-		level: risk, alerts: list("PodsBlocked web"), says: "Bring back the nodes of c", never: "Honor",
+		level: risk, alerts: list("PodsBlocked web"), says: "Bring back the nodes of c.*remove minDomains",
 	},
 	"an off-limits zone, where minDomains would still block": {
 		build: func(c *ct.Cluster) {

@@ -52,7 +52,7 @@ var annotationCases = map[string]verdict{
 			ct.Unready(singles(c, "mon", list("a", "b", "c"))[0])
 			c.Budget("mon", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "60%"}
 		},
-		of: "mon-1", level: none, says: "Declared minimum: 2, with 2 ready.*kubectl spread whatif -n shop deployment/mon-1",
+		of: "mon-1", level: risk, says: "Declared minimum: 2, with 2 ready. The loss of zone b would break that",
 	},
 	"a share of a custom controller's pods": {
 		build: func(c *ct.Cluster) {
@@ -69,7 +69,7 @@ var annotationCases = map[string]verdict{
 			c.Annotate("ReplicaSet", "web-rs", "rollout.argoproj.io/desired-replicas", "5")
 			c.Budget("web", "1", 3).Annotations = map[string]string{catalog.MinReadyAnnotation: "majority"}
 		},
-		level: advice, says: "It wants 2 more pods.*Declared minimum: 3", never: "Declare a number",
+		level: risk, says: "It wants 2 more pods.*Declared minimum: 3", never: "Declare a number",
 	},
 	"the last of three members is no majority": {
 		build: func(c *ct.Cluster) {

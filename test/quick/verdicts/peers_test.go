@@ -48,7 +48,7 @@ var peerCases = map[string]verdict{
 	},
 	"a quorum that has lost its majority and declares none": {
 		build: func(c *ct.Cluster) { c.Zones("abc", 3); database(c, ct.At{"a": 1}, ct.Zone) },
-		wants: 3, level: advice, says: "lost its majority",
+		wants: 3, level: risk, findings: list("no_failover"), says: "lost its majority",
 	},
 	"the same, where each member is a StatefulSet": {
 		build: func(c *ct.Cluster) {
@@ -71,7 +71,7 @@ var peerCases = map[string]verdict{
 			c.PinAll(singles(c, "mon", list("a0", "a1", "a2"), ct.Avoids(ct.Host, "mon")), ct.Zone)
 			c.Budget("mon", "1", 3)
 		},
-		of: "mon-1", level: risk, findings: list("single_zone", "majority_in_one_zone"), alerts: list("SingleZone mon-0"),
+		of: "mon-1", level: risk, findings: list("single_zone", "majority_in_one_zone", "no_failover"), alerts: list("SingleZone mon-0"),
 		says: "mon-2, under PDB mon.*Volumes hold 1 pod in zone a", never: addsConstraint,
 	},
 	"a muted peer passes the alert on": {

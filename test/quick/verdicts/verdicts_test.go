@@ -149,7 +149,7 @@ func (s story) checkList(alerts []string) {
 	if !slices.Equal(slices.Sorted(slices.Values(preview)), slices.Sorted(slices.Values(alerts))) {
 		s.t.Errorf("the list foresees %v, want %v", preview, alerts)
 	}
-	if row := strings.Fields(s.plugin(s.of)); !slices.Contains(row, string(s.level)) || s.cause != "" && !slices.Contains(row, string(s.cause)) {
+	if row := strings.Fields(strings.ReplaceAll(s.plugin(s.of), ",", " ")); !slices.Contains(row, string(s.level)) || s.cause != "" && !slices.Contains(row, string(s.cause)) {
 		s.t.Errorf("the table lacks the cause or the level: %v", row)
 	}
 }
