@@ -96,7 +96,11 @@ func (u *Upgrade) verdict() (string, terminal.Tone) {
 		return "Whether it finishes cannot be told: the budgets of " + terminal.Some(u.doubted) + " wait for pods that may not run.", terminal.Warn
 	}
 	first := u.Blockers[0]
-	where := fmt.Sprintf("at node %s, on %s", first.Node, first.subject("the budget "))
+	lead := "the budget "
+	if len(first.Budgets) > 1 {
+		lead = "the budgets "
+	}
+	where := fmt.Sprintf("at node %s, on %s", first.Node, first.subject(lead))
 	if u.Certainty == catalog.Certain {
 		return "It stalls " + where + ", if the nodes go by name. No other order finishes either.", terminal.Bad
 	}

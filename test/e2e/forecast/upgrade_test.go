@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -10,7 +11,9 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
@@ -111,9 +114,10 @@ func TestAnUpgradeGoesAsForecast(t *testing.T) {
 	w.build()
 	w.awaitRest("the cells are built", false)
 
-	dump := lab.WriteFile(t, "dump.json", w.Dump("json"))
+	var dump unstructured.UnstructuredList
+	lab.Must(t, dump.UnmarshalJSON([]byte(w.Dump("json"))))
 	for _, u := range upgrades {
-		args := []string{"-f", dump, "-n", u.name, "--upgrade", "pool=" + u.name, "--surge", fmt.Sprint(u.surge), "--max-unavailable", fmt.Sprint(u.maxUnavailable)}
+		args := []string{"-f", u.partOf(t, dump), "--upgrade", "pool=" + u.name, "--surge", fmt.Sprint(u.surge), "--max-unavailable", fmt.Sprint(u.maxUnavailable)}
 		if u.nextZone {
 			args = append(args, "--surge-zone", "any")
 		}
@@ -140,6 +144,17 @@ func TestAnUpgradeGoesAsForecast(t *testing.T) {
 	}
 }
 
+// partOf saves a dump without the other cells, so that each is forecast as the small cluster that it stands for.
+func (c *cell) partOf(t *testing.T, dump unstructured.UnstructuredList) (path string) {
+	dump.Items = slices.DeleteFunc(slices.Clone(dump.Items), func(item unstructured.Unstructured) bool {
+		home := cmp.Or(item.GetNamespace(), item.GetLabels()["pool"], item.GetLabels()[corev1.LabelMetadataName])
+		return home != "" && home != c.name
+	})
+	text, err := dump.MarshalJSON()
+	lab.Must(t, err)
+	return lab.WriteFile(t, "dump.json", string(text))
+}
+
 func (u *upgrade) checkScript(t *testing.T) {
 	stalls := u.follow != nil
 	if (u.stalledAt != "") != stalls || u.forecast.Upgrade.Finishes == stalls || stalls && !u.mended {
@@ -149,7 +164,7 @@ func (u *upgrade) checkScript(t *testing.T) {
 	if obstacles := u.forecast.Workloads[0].Obstacles; u.advice != "" && !slices.ContainsFunc(obstacles, advises) {
 		t.Errorf("%s: the obstacles are %+v, want the advice %q", u.name, obstacles, u.advice)
 	}
-	if want := u.surge == 0; u.forecast.Upgrade.FinishesWithSurge != want {
+	if want := u.surge == 0 || u.nextZone; u.forecast.Upgrade.FinishesWithSurge != want {
 		t.Errorf("%s: finishesWithSurge is not %t", u.name, want)
 	}
 }
