@@ -190,8 +190,15 @@ func (f *whatifFlags) gaps(snapshot *model.Snapshot, chosen *spread.Result, scen
 	if byNodes {
 		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == forecast.CodeZones })
 	}
+	if f.upgrade.asked() {
+		// No autoscaler plays a part in it.
+		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == "nodepools" })
+	}
 	// It is usual to cordon nodes, and then to ask about their drain.
 	if gap, out := forecast.OutAlready(snapshot, chosen.ZoneLabel, scenario); out && (!byNodes || scenario.Mode != catalog.ModeDrained && scenario.Mode != catalog.ModeUpgraded) {
+		gaps = append(gaps, gap)
+	}
+	if gap, waits := forecast.ProtectedFromKarpenter(snapshot, scenario); waits {
 		gaps = append(gaps, gap)
 	}
 	return gaps

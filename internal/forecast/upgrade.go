@@ -3,11 +3,15 @@ package forecast
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
+	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
 // The order of the nodes matters too, so an upgrade is played more often than an outage.
@@ -163,4 +167,27 @@ func (f *Forecaster) WholePool(scenario Scenario) string {
 		}
 	}
 	return ""
+}
+
+// ProtectedFromKarpenter finds the pods on an upgrade's Karpenter nodes that Karpenter would wait for, though no budget holds them.
+func ProtectedFromKarpenter(snapshot *model.Snapshot, scenario Scenario) (model.Gap, bool) {
+	chosen, karpenters := sets.New(scenario.Nodes...), sets.New[string]()
+	for _, node := range snapshot.Nodes {
+		if chosen.Has(node.Name) && node.Labels[catalog.KarpenterPoolLabel] != "" {
+			karpenters.Insert(node.Name)
+		}
+	}
+	names := sets.New[string]()
+	for _, pod := range snapshot.Pods {
+		if karpenters.Has(pod.Node) && pod.Live() && pod.Detail != nil && strings.HasPrefix(pod.Detail.DoNotDisrupt, "karpenter.sh/") {
+			w, _ := snapshot.WorkloadOf(pod.Template)
+			names.Insert(w.Namespace + "/" + cmp.Or(w.Name, w.Type+"s"))
+		}
+	}
+	protected := terminal.Some(sets.List(names))
+	return model.Gap{
+		Code: "do_not_disrupt", Subject: "whether Karpenter would wait for " + protected,
+		Lack:   "Pods of " + protected + " ask not to be disrupted, and Karpenter does not replace the node of such a pod",
+		Supply: "If Karpenter is to replace these nodes, take the annotation karpenter.sh/do-not-disrupt off first.",
+	}, scenario.Mode == catalog.ModeUpgraded && names.Len() > 0
 }

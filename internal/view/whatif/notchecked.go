@@ -3,6 +3,7 @@ package whatif
 import (
 	"slices"
 
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
@@ -18,6 +19,9 @@ func (s *Scenario) Lacks(gaps []model.Gap) {
 	s.gaps = gaps
 	for _, gap := range gaps {
 		s.NotChecked = append(s.NotChecked, NotChecked{gap.Code, gap.Sentence()})
+		if s.Upgrade != nil && s.Upgrade.Finishes && gap.Blocks(catalog.DrainBlocked) {
+			s.Upgrade.Certainty = catalog.Unknown
+		}
 	}
 }
 

@@ -92,6 +92,8 @@ func (u *Upgrade) verdict() (string, terminal.Tone) {
 	switch {
 	case u.Finishes && u.Certainty == catalog.Certain:
 		return "It finishes, in all " + orders + ".", terminal.Good
+	case u.Finishes && len(u.doubted) == 0:
+		return "Whether it finishes cannot be told: nothing that was read stalls it, but see what was not checked.", terminal.Warn
 	case u.Finishes:
 		return "Whether it finishes cannot be told: the budgets of " + terminal.Some(u.doubted) + " wait for pods that may not run.", terminal.Warn
 	}
