@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/source/objectfile"
@@ -25,6 +26,8 @@ type lintRun struct {
 	againstCluster  bool
 	stdinName       string
 	baseline        *baselineFlag
+	pools           forecast.Options
+	scaleUp         bool
 }
 
 func newLint(source *source) *cobra.Command {
@@ -44,6 +47,7 @@ Exits 1 for a constraint or budget that cannot work or a rollout that cannot fin
 	flags.BoolVar(&run.againstCluster, "against-cluster", false, "Place the pods on the nodes of the current cluster")
 	flags.StringSliceVar(&run.failOn, "fail-on", nil, "Rules whose advice fails too, whatif's conditions against a cluster, or all")
 	flags.StringVar(&run.stdinName, "stdin-name", objectfile.Stdin, "The file to name in problems of standard input")
+	addPoolFlags(cmd, &run.pools, &run.scaleUp)
 	complete(cmd, "fail-on", lint.FailOnWords)
 	// After -f *.yaml, a shell leaves all but the first file as arguments.
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
@@ -77,7 +81,7 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	case r.selector != "":
 		return errors.New("lint judges every workload that it is given, and takes no -l")
 	}
-	options := lint.Options{Baseline: r.baseline.known, Record: r.out.forScripts()}
+	options := lint.Options{Baseline: r.baseline.known, Record: r.out.forScripts(), Pools: r.pools, ScaleUp: r.scaleUp}
 	if options.FailOn, err = lint.FailOn(tidy(r.failOn), len(r.against) > 0 || r.againstCluster); err != nil {
 		return fmt.Errorf("--fail-on: %w", err)
 	}
@@ -91,6 +95,11 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 	manifests.NameStdin(r.stdinName)
 	if options.Cluster, err = r.cluster(ctx); err != nil {
 		return err
+	}
+	if options.Cluster != nil {
+		if err := checkPools(options.Cluster.Nodes, r.pools); err != nil {
+			return err
+		}
 	}
 	result, err := lint.Judge(manifests, options)
 	if err != nil {

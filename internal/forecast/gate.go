@@ -33,6 +33,13 @@ func (g *Gate) mode(condition Condition) catalog.Mode {
 	return g.Scenarios[0].Mode
 }
 
+func (g *Gate) outcome(scenario Scenario) *Outcome {
+	if g.ScaleUp {
+		return g.Play(scenario).AfterScaleUp()
+	}
+	return g.Play(scenario)
+}
+
 // Faults lists the chosen workloads that are in outage, and then those that meet these conditions or may.
 func (g *Gate) Faults(conditions []Condition) []*gate.Fault {
 	var faults []*gate.Fault
@@ -58,10 +65,7 @@ func (g *Gate) faults(conditions []Condition, alsoLost []string) (faults []*gate
 	for _, condition := range conditions {
 		for _, scenario := range g.Scenarios {
 			scenario.Mode, scenario.Nodes = g.mode(condition), slices.Concat(scenario.Nodes, alsoLost)
-			for _, w := range g.Play(scenario).Workloads {
-				if g.ScaleUp {
-					w = w.AfterScaleUp()
-				}
+			for _, w := range g.outcome(scenario).Workloads {
 				if chosen[w.Workload] && w.Meets(condition) != No {
 					faults = append(faults, w.fault(condition, scenario))
 				}
@@ -75,7 +79,7 @@ func (g *Gate) faults(conditions []Condition, alsoLost []string) (faults []*gate
 func (g *Gate) Forecast(f *gate.Fault) (*Outcome, *Workload) {
 	scenario := g.Scenarios[slices.IndexFunc(g.Scenarios, func(s Scenario) bool { return s.Subject() == f.Zone })]
 	scenario.Mode = g.mode(Condition(f.Condition))
-	outcome := g.Play(scenario)
+	outcome := g.outcome(scenario)
 	if w := outcome.Find(f.Workload()); w != nil {
 		return outcome, w
 	}

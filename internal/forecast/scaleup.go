@@ -94,7 +94,25 @@ func (s *scaleUps) play(run *sim.Run, before *ending) {
 	s.endings = append(s.endings, end)
 	s.judgeRaces(run, autoscalers, before, end)
 	s.noteAnswers(run, autoscalers, end, run.State.Nodes.All.Without(oldNodes))
+	s.doubtOwnPods(autoscalers, before, end)
 	s.judgePools(run, autoscalers, end)
+}
+
+// doubtOwnPods is for an autoscaler that has acted in this play, and whose own pods are not sure to run.
+func (s *scaleUps) doubtOwnPods(autoscalers *sim.Autoscalers, before, end *ending) {
+	sure := func(w *sim.Workload) bool {
+		as := before.workloads[w]
+		return as == nil || as.after > as.exposed
+	}
+	for r, answer := range autoscalers.Answers {
+		if answer.Reason != placement.Granted {
+			continue
+		}
+		if own := s.cluster.OwnPods(sim.AutoscalerOf(answer.Pool)); len(own) > 0 && !slices.ContainsFunc(own, sure) {
+			as := end.of(r.Workload)
+			as.unknown = cmp.Or(as.unknown, sim.DoubtAutoscalersPods)
+		}
+	}
 }
 
 func (end *ending) clone() *ending {

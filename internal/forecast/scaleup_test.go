@@ -107,6 +107,8 @@ func TestWhatKarpenterAdds(t *testing.T) {
 			}},
 		{name: "its own pods come back", web: soft, want: "6 certain, possible 1",
 			build: func(c *ct.Cluster, _ pool) { c.Deployment("karpenter", ct.At{"a": 2}) }},
+		{name: "its own pods may not come back", web: soft, want: "6 unknown",
+			build: func(c *ct.Cluster, _ pool) { c.Deployment("karpenter", ct.At{"a": 2}, ct.Claims("unread")) }},
 		{name: "room on a node that came for another is luck", web: honor, want: "5 contested",
 			build: func(c *ct.Cluster, _ pool) {
 				c.Node("a1", "a", ct.InNodePool("main"))

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -22,6 +23,9 @@ type Options struct {
 	// Cluster, if not nil, has every namespace, and was read with Detail.
 	Cluster  *model.Snapshot
 	Analysis spread.Options
+	// Pools says how the Cluster's are named and may grow, and ScaleUp has the conditions count on their new nodes.
+	Pools   forecast.Options
+	ScaleUp bool
 	// FailOn are rules whose advice fails too, and conditions, which need a Cluster.
 	FailOn []*Rule
 	// Baseline, if not nil, has the faults that fail nothing.

@@ -23,12 +23,13 @@ type trial struct {
 	*fix.Evaluator
 	snapshot *model.Snapshot
 	analysis *spread.Result
+	scaleUp  bool
 }
 
 func (l *linter) newTrial(snapshot *model.Snapshot) *trial {
 	analysis := spread.Analyze(snapshot, l.Analysis)
-	forecaster := forecast.New(snapshot, analysis, forecast.Options{})
-	return &trial{forecaster, fix.NewEvaluator(snapshot, l.Analysis, forecaster), snapshot, analysis}
+	forecaster := forecast.New(snapshot, analysis, l.Pools)
+	return &trial{forecaster, fix.NewEvaluator(snapshot, l.Analysis, forecaster), snapshot, analysis, l.ScaleUp}
 }
 
 // An imagined cluster is kept small.

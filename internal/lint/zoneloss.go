@@ -26,7 +26,7 @@ type zoneLoss struct {
 }
 
 func (t *trial) gate(conditions []forecast.Condition, chosen func(model.Workload) bool) *forecast.Gate {
-	g := &forecast.Gate{Conditions: conditions, Play: t.Today, Chosen: t.analysis.Narrowed(chosen)}
+	g := &forecast.Gate{Conditions: conditions, Play: t.Today, Chosen: t.analysis.Narrowed(chosen), ScaleUp: t.scaleUp}
 	for _, zone := range t.Zones() {
 		g.Scenarios = append(g.Scenarios, forecast.Scenario{Zone: zone, Mode: catalog.ModeUnreachable})
 	}

@@ -175,32 +175,43 @@ func meets(requirement corev1.NodeSelectorRequirement, value string, has bool) b
 		number == bound && strings.HasSuffix(string(requirement.Operator), "te")
 }
 
-// alternatives lists the sets of requirements of which a pod's node must meet one.
-func alternatives(rules *model.Rules) (all [][]corev1.NodeSelectorRequirement) {
+// mostAlternatives keeps many volumes, of several terms each, from multiplying without end.
+const mostAlternatives = 256
+
+// alternatives lists the sets of requirements of which a node must meet one, to suit a pod and reach its volumes.
+func alternatives(rules *model.Rules, reaches ...*corev1.NodeSelector) [][]corev1.NodeSelectorRequirement {
 	var selected []corev1.NodeSelectorRequirement
 	for key, value := range rules.NodeSelector {
 		selected = append(selected, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
 	}
-	if rules.Affinity == nil {
-		return append(all, selected)
-	}
-	for _, term := range rules.Affinity.NodeSelectorTerms {
-		if len(term.MatchFields) == 0 && len(term.MatchExpressions) > 0 {
-			all = append(all, slices.Concat(selected, term.MatchExpressions))
+	all := [][]corev1.NodeSelectorRequirement{selected}
+	for _, selector := range append(slices.Clip(reaches), rules.Affinity) {
+		if selector == nil {
+			continue
 		}
+		var narrowed [][]corev1.NodeSelectorRequirement
+		for _, term := range selector.NodeSelectorTerms {
+			for _, others := range all {
+				if len(term.MatchFields) == 0 && len(term.MatchExpressions) > 0 && len(narrowed) < mostAlternatives {
+					narrowed = append(narrowed, slices.Concat(others, term.MatchExpressions))
+				}
+			}
+		}
+		all = narrowed
 	}
 	return all
 }
 
-// CouldAdd says whether one of Karpenter's pools could now add a node that suits such pods, if the cloud has the machine.
-func CouldAdd(pools map[string]*model.NodePool, rules *model.Rules) bool {
+// CouldAdd says whether one of Karpenter's pools could now add a node that suits such pods and is within
+// the reach of their volumes, if the cloud has the machine.
+func CouldAdd(pools map[string]*model.NodePool, rules *model.Rules, reaches ...*corev1.NodeSelector) bool {
 	for _, pool := range pools {
 		full := false
 		for name, limit := range pool.Limits {
 			// A limit of 0 on a device only rules out the machines that have it.
 			full = full || pool.Used[name] >= limit && !strings.Contains(string(name), "/")
 		}
-		if !pool.Idle && !full && compatible(pool, rules) {
+		if !pool.Idle && !full && compatible(pool, rules, reaches...) {
 			return true
 		}
 	}
@@ -208,7 +219,7 @@ func CouldAdd(pools map[string]*model.NodePool, rules *model.Rules) bool {
 }
 
 // compatible says whether some node could meet both the pool's requirements and the pod's rules.
-func compatible(pool *model.NodePool, rules *model.Rules) bool {
+func compatible(pool *model.NodePool, rules *model.Rules, reaches ...*corev1.NodeSelector) bool {
 	defined := func(key string) bool {
 		return wellKnown(key) || slices.ContainsFunc(pool.Requirements, func(r corev1.NodeSelectorRequirement) bool { return r.Key == key })
 	}
@@ -216,7 +227,7 @@ func compatible(pool *model.NodePool, rules *model.Rules) bool {
 	if !toleratesAll(rules, pool.Taints) || slices.ContainsFunc(rules.HardKeys, lacksKey) {
 		return false
 	}
-	return slices.ContainsFunc(alternatives(rules), func(wanted []corev1.NodeSelectorRequirement) bool {
+	return slices.ContainsFunc(alternatives(rules, reaches...), func(wanted []corev1.NodeSelectorRequirement) bool {
 		both := slices.Concat(pool.Requirements, wanted)
 		return !slices.ContainsFunc(wanted, func(r corev1.NodeSelectorRequirement) bool {
 			if !defined(r.Key) {

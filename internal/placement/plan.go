@@ -217,12 +217,17 @@ func (plan *Plan) chooseIn(pool *Pool, p *Pod, suited Set) (*Planned, Answer) {
 // withoutOffer is for a pool of which no offer in an open zone suits the pod.
 func (plan *Plan) withoutOffer(pool *Pool, p *Pod, suited Set) Answer {
 	rules, reach := nodeRules(p.Template), plan.state.Reach(p)
+	var reaches []*corev1.NodeSelector
+	for v := range plan.state.volumesOf(p) {
+		reaches = append(reaches, v.Reach)
+	}
 	usable := func(zone string) bool {
 		return plan.isOpen(zone) && plan.zones.Allows(rules, zone) && reach.Meets(plan.state.Nodes.WithLabel(plan.zones.Key, zone))
 	}
 	suitsOne := plan.offered.Eligibility(rules).Suited.Meets(pool.offers)
 	switch {
-	case !suitsOne && pool.NodePool != nil && !pool.allSeen && !plan.Stopped[pool] && compatible(pool.NodePool, rules) && slices.ContainsFunc(pool.zones, usable):
+	case !suitsOne && pool.NodePool != nil && !pool.allSeen && !plan.Stopped[pool] &&
+		compatible(pool.NodePool, rules, reaches...) && slices.ContainsFunc(pool.zones, usable):
 		return Answer{Reason: UnseenMachine, Pool: pool}
 	case !suitsOne:
 		return Answer{Reason: NoPool}

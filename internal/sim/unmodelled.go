@@ -14,6 +14,7 @@ import (
 // The doubts that a verdict raises.
 const (
 	DoubtControlPlane    = "The control plane loses half its nodes or more, and may replace nothing."
+	DoubtAutoscalersPods = "It needs new nodes, and it is not known whether the autoscaler's own pods come back."
 	DoubtMissingNodes    = "Some of its pods are on nodes that are not known."
 	DoubtOtherNamespaces = "Only some namespaces were read, so the room that is left is not known."
 )

@@ -41,9 +41,10 @@ var scripts = []struct {
 
 type world struct {
 	*lab.Cluster
-	t        *testing.T
-	kubelets *lab.Kubelets
-	cells    []*cell
+	t         *testing.T
+	kubelets  *lab.Kubelets
+	karpenter *lab.Process
+	cells     []*cell
 }
 
 func TestKarpenterBearsTheForecastOut(t *testing.T) {
@@ -56,7 +57,7 @@ func TestKarpenterBearsTheForecastOut(t *testing.T) {
 	}
 	w.Cluster = lab.Start(t, lab.Options{OwnKubelets: true})
 	w.kubelets = w.StartKubelets()
-	w.StartKarpenter(4, 8)
+	w.karpenter = w.StartKarpenter(4, 8)
 	w.build()
 
 	var report whatif.Report
@@ -121,38 +122,52 @@ const (
 	quietAfterLoss  = 100
 )
 
-// awaitRest waits until nothing is plainly left to do, and no pod or node has changed for a while.
+// awaitRest waits until nothing is plainly left to do, and no pod has changed for a while.
 func (w *world) awaitRest(what string, quietRounds int, allRun bool) {
 	w.t.Helper()
 	quiet, last := 0, ""
 	lab.Within(w.t, 3*lab.Patience, what, func() error {
+		if !w.karpenter.Running() {
+			w.t.Fatalf("Karpenter exited:\n%s", w.karpenter.Log())
+		}
 		seen, err := w.look(allRun)
+		if err == nil && quiet+1 >= quietRounds {
+			err = w.nodesJoined()
+		}
 		if err != nil || seen != last {
 			quiet, last = 0, seen
 		}
 		if quiet++; err == nil && quiet < quietRounds {
-			return errors.New("pods or nodes changed lately")
+			return errors.New("pods changed lately")
 		}
 		return err
 	})
 }
 
-// look sums up where the pods are. Its request keeps time in which the API server is starved from counting.
-func (w *world) look(allRun bool) (string, error) {
+// nodesJoined says whether every machine that Karpenter asked for has its Node.
+func (w *world) nodesJoined() error {
 	var claims struct {
 		Items []struct{ Status struct{ NodeName string } }
 	}
-	body, err := w.Client.Discovery().RESTClient().Get().AbsPath("/apis/karpenter.sh/v1/nodeclaims").
-		Param("labelSelector", "topology.kubernetes.io/zone!="+lab.ZoneA).Param("resourceVersion", "0").DoRaw(w.t.Context())
+	body, err := w.Client.Discovery().RESTClient().Get().AbsPath("/apis/karpenter.sh/v1/nodeclaims").DoRaw(w.t.Context())
 	if err := errors.Join(err, json.Unmarshal(body, &claims)); err != nil {
-		return "", err
+		return err
 	}
-	seen := []string{fmt.Sprint(len(claims.Items))}
 	for _, claim := range claims.Items {
 		if claim.Status.NodeName == "" {
-			return "", errors.New("a node has yet to register")
+			return errors.New("a node has yet to register")
 		}
 	}
+	return nil
+}
+
+// look sums up where the pods are.
+func (w *world) look(allRun bool) (string, error) {
+	// A round trip, so that time in which the API server is starved does not count.
+	if _, err := w.Client.CoreV1().Namespaces().Get(w.t.Context(), metav1.NamespaceDefault, metav1.GetOptions{}); err != nil {
+		return "", err
+	}
+	var seen []string
 	for _, c := range w.cells {
 		live := 0
 		for _, pod := range w.kubelets.Pods(c.name) {

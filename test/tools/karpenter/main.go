@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"maps"
+	"reflect"
+	"strings"
 
 	"github.com/go-logr/zapr"
 	"github.com/samber/lo"
@@ -40,12 +42,15 @@ func main() {
 	}))
 	addIndexes(ctx, manager)
 
-	kube, types := manager.GetClient(), lo.Must(kwok.ConstructInstanceTypes(ctx))
-	cloud := &provider{kwok.NewCloudProvider(ctx, kube, types), kube}
+	kube, types := manager.GetClient(), typesByLostZone(ctx)
+	cloud := &provider{kwok.NewCloudProvider(ctx, kube, types[""]), kube, types}
 	recorder := events.NewRecorder(manager.GetEventRecorderFor("karpenter"))
 	cluster, store := state.NewCluster(clock.RealClock{}, kube, cloud), nodeoverlay.NewInstanceTypeStore()
 	for _, controller := range controllers.NewControllers(ctx, manager, clock.RealClock{}, kube, recorder, cloud, cloud, cluster, store) {
-		lo.Must0(controller.Register(ctx, manager))
+		// No one reads its metrics.
+		if !strings.Contains(reflect.TypeOf(controller).Elem().PkgPath(), "/metrics/") {
+			lo.Must0(controller.Register(ctx, manager))
+		}
 	}
 	lo.Must0(manager.Start(ctx))
 }
@@ -75,17 +80,27 @@ func index[T any, Object interface {
 
 type provider struct {
 	*kwok.CloudProvider
-	kube client.Client
+	kube  client.Client
+	types map[string][]*cloudprovider.InstanceType
 }
 
-func (p *provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	types, err := kwok.ConstructInstanceTypes(ctx)
-	for _, instanceType := range types {
-		for _, offering := range instanceType.Offerings {
-			offering.Available = pool == nil || offering.Zone() != pool.Annotations[lostZoneAnnotation]
+// typesByLostZone must come before the controllers start, since making the types writes to a map that those read.
+func typesByLostZone(ctx context.Context) map[string][]*cloudprovider.InstanceType {
+	all := lo.Must(kwok.ConstructInstanceTypes(ctx))
+	byZone := map[string][]*cloudprovider.InstanceType{"": all}
+	for _, lost := range all[0].Offerings {
+		byZone[lost.Zone()] = lo.Must(kwok.ConstructInstanceTypes(ctx))
+		for _, instanceType := range byZone[lost.Zone()] {
+			for _, offering := range instanceType.Offerings {
+				offering.Available = offering.Zone() != lost.Zone()
+			}
 		}
 	}
-	return types, err
+	return byZone
+}
+
+func (p *provider) GetInstanceTypes(_ context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
+	return p.types[lo.FromPtr(pool).Annotations[lostZoneAnnotation]], nil
 }
 
 func (p *provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
@@ -93,10 +108,7 @@ func (p *provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	if err := p.kube.Get(ctx, client.ObjectKey{Name: claim.Labels[v1.NodePoolLabelKey]}, &pool); err != nil {
 		return nil, err
 	}
-	types, err := p.GetInstanceTypes(ctx, &pool)
-	if err != nil {
-		return nil, err
-	}
+	types := p.types[pool.Annotations[lostZoneAnnotation]]
 	machines := kubelet{p.kube, types}
 	created, err := kwok.NewCloudProvider(ctx, machines, types).Create(ctx, claim)
 	if err == nil {
