@@ -216,6 +216,12 @@ var findingCases = map[*catalog.Finding]func(c *ct.Cluster){
 		c.PriorityClass("kept", 10)
 		c.Deployment("yes-class-deleted", even, ct.InClass("gone", 10))
 		c.Deployment("yes-nodes-relabelled", even, ct.Selects("pool", "old"))
+		c.NodePool("empty").Spec.Template.Metadata.Labels = map[string]string{"pool": "empty"}
+		c.Deployment("pool-could-add", even, ct.Selects("pool", "empty"))
+		c.PinAll(c.Deployment("yes-disk-on-its-host", even, ct.Selects("pool", "empty")), ct.Host)
+		full := c.NodePool("full")
+		full.Spec.Template.Metadata.Labels, full.Spec.Limits = map[string]string{"pool": "full"}, corev1.ResourceList{corev1.ResourceCPU: {}}
+		c.Deployment("yes-pool-at-its-limit", even, ct.Selects("pool", "full"))
 		c.Deployment("class-kept", even, ct.InClass("kept", 10))
 		c.Deployment("none-ready", even, ct.InClass("gone", 10), ct.Unready)
 		c.Namespace = "full"

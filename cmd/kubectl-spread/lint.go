@@ -47,7 +47,8 @@ Exits 1 for a constraint or budget that cannot work or a rollout that cannot fin
 	flags.BoolVar(&run.againstCluster, "against-cluster", false, "Place the pods on the nodes of the current cluster")
 	flags.StringSliceVar(&run.failOn, "fail-on", nil, "Rules whose advice fails too, whatif's conditions against a cluster, or all")
 	flags.StringVar(&run.stdinName, "stdin-name", objectfile.Stdin, "The file to name in problems of standard input")
-	addPoolFlags(cmd, &run.pools, &run.scaleUp)
+	addPoolFlags(cmd, &run.pools)
+	addScaleUp(cmd, &run.scaleUp)
 	complete(cmd, "fail-on", lint.FailOnWords)
 	// After -f *.yaml, a shell leaves all but the first file as arguments.
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {

@@ -14,11 +14,14 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
-// addPoolFlags adds the flags that say how pools are named, how far they may grow, and whether a gate counts on that.
-func addPoolFlags(cmd *cobra.Command, options *forecast.Options, scaleUp *bool) {
+// addPoolFlags adds the flags that say how pools are named, and how far they may grow.
+func addPoolFlags(cmd *cobra.Command, options *forecast.Options) {
 	options.PoolMax = placement.PoolMax{}
 	cmd.Flags().StringVar(&options.PoolLabel, "pool-label", "", "The node label that names a pool; by default the providers' usual ones")
 	cmd.Flags().Var(options.PoolMax, "pool-max", "The most nodes of a pool that cluster-autoscaler keeps, as in main=12; may be repeated")
+}
+
+func addScaleUp(cmd *cobra.Command, scaleUp *bool) {
 	cmd.Flags().BoolVar(scaleUp, "scale-up", false, "Have --fail-on count on the nodes that the known autoscalers would add")
 }
 

@@ -58,7 +58,8 @@ With --fail-on it exits 1 if a chosen workload meets a condition, and 2 if that 
 	mode := flags.String("mode", "", "How the nodes go: unreachable (the default), deleted, or drained (the default with --drain)")
 	failOn := flags.StringSlice("fail-on", nil,
 		"Conditions that fail the check: "+strings.Join(asStrings(forecast.Conditions()), ", "))
-	addPoolFlags(cmd, &f.options, &f.scaleUp)
+	addPoolFlags(cmd, &f.options)
+	addScaleUp(cmd, &f.scaleUp)
 	f.upgrade.add(cmd)
 	complete(cmd, "mode", func() []string { return asStrings(catalog.Modes()) })
 	complete(cmd, "fail-on", func() []string { return asStrings(forecast.Conditions()) })

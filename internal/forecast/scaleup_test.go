@@ -31,6 +31,14 @@ func require(pool *model.NodePoolObject, key string, values ...string) {
 	spec.Requirements = append(spec.Requirements, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values})
 }
 
+// withoutDNS has Karpenter outlive zone a, and the cluster's DNS not.
+func withoutDNS(c *ct.Cluster, policy corev1.DNSPolicy) {
+	c.Namespace = metav1.NamespaceSystem
+	c.Deployment("karpenter", ct.At{"b": 1}, func(p *corev1.Pod) { p.Spec.DNSPolicy = policy })
+	c.Deployment("kube-dns", ct.At{"a": 2}, ct.Selects(ct.Zone, "a"))
+	c.Service("kube-dns")
+}
+
 // scaledUp sums up the workload web and the pool main once the autoscalers have acted.
 func scaledUp(outcome *forecast.Outcome) string {
 	w := row(outcome, "web").ScaledUp
@@ -105,6 +113,10 @@ func TestWhatKarpenterAdds(t *testing.T) {
 			build: func(c *ct.Cluster, _ pool) {
 				c.Deployment("karpenter", ct.At{"a": 2}, ct.Selects(ct.Zone, "a"))
 			}},
+		{name: "it is cut off from DNS", web: soft, want: "4 certain, blocked 0: Karpenter needs the cluster's DNS",
+			build: func(c *ct.Cluster, _ pool) { withoutDNS(c, corev1.DNSClusterFirst) }},
+		{name: "it uses the node's DNS", web: soft, want: "6 certain, possible 1",
+			build: func(c *ct.Cluster, _ pool) { withoutDNS(c, corev1.DNSDefault) }},
 		{name: "its own pods come back", web: soft, want: "6 certain, possible 1",
 			build: func(c *ct.Cluster, _ pool) { c.Deployment("karpenter", ct.At{"a": 2}) }},
 		{name: "its own pods may not come back", web: soft, want: "6 unknown",

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
@@ -131,12 +132,12 @@ func namesPlace(key string) bool {
 
 // wellKnown labels are those that a pod may ask for though the pool says nothing of them.
 func wellKnown(key string) bool {
-	return describesMachine(key) || namesPlace(key) && strings.Contains(key, "/") || key == "karpenter.sh/capacity-type"
+	return describesMachine(key) || namesPlace(key) && strings.Contains(key, "/") || strings.HasPrefix(key, "karpenter.") && key != catalog.KarpenterProvisionerLabel
 }
 
 func fromProvider(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")
-	return wellKnown(key) || strings.HasPrefix(domain, "karpenter.") ||
+	return wellKnown(key) ||
 		slices.Contains([]string{"kubernetes.io", "beta.kubernetes.io", "eks.amazonaws.com", "kubernetes.azure.com"}, domain)
 }
 

@@ -179,10 +179,21 @@ func (c *Cluster) OwnPods(autoscaler string) []*Workload {
 
 func (a *Autoscalers) whyDown(autoscaler string) string {
 	own := a.run.OwnPods(autoscaler)
-	if len(own) == 0 || slices.ContainsFunc(own, func(w *Workload) bool { return w.Ready > 0 }) {
+	runs := func(w *Workload) bool { return w.Ready > 0 }
+	works := func(w *Workload) bool { return runs(w) && !(w.Subject.Pods[0].Template.UsesDNS && a.run.dnsIsDown()) }
+	switch {
+	case len(own) == 0 || slices.ContainsFunc(own, works):
 		return ""
+	case slices.ContainsFunc(own, runs):
+		return autoscaler + " needs the cluster's DNS to reach the cloud, and that has no ready pod left."
 	}
 	return fmt.Sprintf("%s has no ready pod left (%s/%s), so it adds no node.", autoscaler, own[0].Namespace, own[0].Name)
+}
+
+// dnsIsDown is false where the platform answers for DNS, since its Service then has no pod.
+func (c *Cluster) dnsIsDown() bool {
+	dns := c.snapshot.ClusterDNS()
+	return dns != nil && len(c.Services[dns.Key].Workloads) > 0 && c.Services[dns.Key].Ready == 0
 }
 
 // Explain words an answer. It is empty for a pod that gets its node for sure.

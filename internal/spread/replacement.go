@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -55,12 +57,24 @@ func (w *workloadAnalysis) whyUnreplaceable(pod, next *model.Pod, spec *model.Wo
 		return nil
 	}
 	switch suited, mountable := w.nodes.Eligibility(template.Rules).Suited, w.mountable(pod); {
+	case !suited.Empty() && (mountable == nil || mountable.Meets(suited)):
+	case placement.CouldAdd(w.snapshot.NodePools, template.Rules, w.reaches(pod)...):
 	case suited.Empty():
 		return &Unreplaceable{Sentence: "No node passes the node selector, node affinity and tolerations that its next pod would have."}
-	case mountable != nil && !mountable.Meets(suited):
+	default:
 		return &Unreplaceable{Sentence: "No node that would suit its next pod can mount that pod's volumes."}
 	}
 	return nil
+}
+
+// reaches lists where each of the pod's known volumes can be mounted.
+func (a *analysis) reaches(pod *model.Pod) (reaches []*corev1.NodeSelector) {
+	for _, claim := range pod.Claims {
+		if volume := a.volumes[model.Key{Namespace: pod.Namespace(), Name: claim}]; volume != nil {
+			reaches = append(reaches, volume.Reach)
+		}
+	}
+	return reaches
 }
 
 // deadWebhook finds one that would have no ready pod once this one had gone.

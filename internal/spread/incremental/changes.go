@@ -29,7 +29,7 @@ type changes struct {
 }
 
 func compare(before, after *model.Snapshot) changes {
-	if len(inOnlyOneList(before.Nodes, after.Nodes)) > 0 || admissionChanged(before, after) {
+	if len(inOnlyOneList(before.Nodes, after.Nodes)) > 0 || !maps.Equal(before.NodePools, after.NodePools) || admissionChanged(before, after) {
 		return changes{everything: true}
 	}
 	c := changes{

@@ -101,6 +101,8 @@ func addAdmission(r *rand.Rand, c *ct.Cluster, anyName func() string) {
 	if quota := c.Quota(pick[corev1.ResourceName](r, "pods", "cpu"), "100", pick(r, "50", "100")); r.IntN(4) == 0 {
 		quota.Status.Used = nil
 	}
+	c.NodePool("main").Spec.Template.Metadata.Labels = map[string]string{"size": pick(r, "large", "small")}
+	c.Deployment("large", ct.At{"n0": 1}, ct.Selects("size", "large"))
 	c.DefaultCPU(pick(r, "1", "2"))
 	c.Enforce(pick(r, "privileged", "privileged", "baseline", "baseline", "baseline", "restricted"))
 	service := c.Service("local")
