@@ -43,7 +43,7 @@ alertmanager:
       - target_matchers: [alertname="InfoInhibitor"]
       # A lost zone skews every workload, and only the platform team can mend it.
       - source_matchers: [alertname="SpreadZoneUnavailable"]
-        target_matchers: [alertname=~"SpreadAwaitingCapacity|SpreadSingleZone|SpreadSingleNode|SpreadSkewMinor"]
+        target_matchers: [alertname=~"SpreadAwaitingCapacity|SpreadSingleZone|SpreadSingleNode|SpreadSkewMinor|SpreadWebhookInOneZone"]
         equal: [cluster]
       - source_matchers: [alertname="SpreadZoneUnavailable"]
         target_matchers: [alertname="SpreadConstraintIneffective", finding=~"too_few_domains|no_matching_node"]

@@ -2,7 +2,6 @@ package outage
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,8 +10,6 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
-	"github.com/spread-exporter/spread-exporter/internal/spread"
-	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -27,11 +24,6 @@ type Cause struct {
 // Unknown is the code of pods of which it cannot be told whether they come back.
 const Unknown catalog.Obstacle = "unknown"
 
-const (
-	obstacleWebhook catalog.Obstacle = "webhook"
-	obstacleRefused catalog.Obstacle = "refused"
-)
-
 func unknown(why string) Cause {
 	return Cause{Unknown, why, "Watch whether they come back. kubectl describe has their Events."}
 }
@@ -39,7 +31,7 @@ func unknown(why string) Cause {
 // precedence puts first a webhook, behind which every other step would wait.
 func (c Cause) precedence() int {
 	switch c.Code {
-	case obstacleWebhook:
+	case catalog.ObstacleWebhook:
 		return 0
 	case Unknown:
 		return 2
@@ -49,10 +41,12 @@ func (c Cause) precedence() int {
 
 func (p *player) causeOf(run *sim.Run, r *sim.Replica) (_ Cause, stuck bool) {
 	met := run.Obstacle(r)
-	if refusal, refused := lastRefusal(r.Workload.Subject); refused && r.Replaced() {
+	if refusal, refused := p.lastRefusal(r.Workload.Subject); refused && r.Replaced() {
 		return refusal, true
 	}
 	switch doubt := run.Unknown(r, met); {
+	case met.Admission != nil:
+		return p.refusal(met.Admission), true
 	case met.Code != "":
 		return p.hindrance(r, met), true
 	case doubt != "" || r.State != sim.Ready:
@@ -121,44 +115,4 @@ func (p *player) bringBack() string {
 		return "Uncordon " + terminal.Some(names) + " once the work there is done"
 	}
 	return "Bring " + terminal.Some(names) + " back"
-}
-
-// whyUnmade is for pods that a workload wants, and that do not exist.
-func (p *player) whyUnmade(w *Workload, subject *spread.Workload) Cause {
-	if refusal, refused := lastRefusal(subject); refused {
-		return refusal
-	}
-	if spec := workloads.Detail(subject); subject.Type == "statefulset" && len(w.Stuck) > 0 && (spec == nil || !spec.Parallel) {
-		// They wait for an earlier member.
-		return w.Stuck[0].Cause
-	}
-	return unknown("Their controller has not made the pods, and does not say why. A webhook or a quota may refuse them.")
-}
-
-var (
-	unansweredWebhook = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
-	// The name of the pod would make each workload's refusal a cause of its own.
-	refusedPod = regexp.MustCompile(`^pods "[^"]*" is forbidden: `)
-)
-
-// lastRefusal is what the API server answered when the workload's controller last asked for a pod, if it refused.
-func lastRefusal(subject *spread.Workload) (_ Cause, refused bool) {
-	spec := workloads.Detail(subject)
-	if spec == nil || spec.Refusal == "" {
-		return Cause{}, false
-	}
-	if match := unansweredWebhook.FindStringSubmatch(spec.Refusal); match != nil {
-		return webhookIsDown(match[1]), true
-	}
-	return refusedBy("The API server refuses the new pods: " + refusedPod.ReplaceAllString(spec.Refusal, "")), true
-}
-
-func webhookIsDown(name string) Cause {
-	return Cause{obstacleWebhook, "The webhook " + name + " fails closed and does not answer, so the API server refuses new pods.",
-		"Get a pod of that webhook ready. If it refuses its own pods, save its configuration and remove it until one is ready; " +
-			"what it enforces lapses meanwhile."}
-}
-
-func refusedBy(sentence string) Cause {
-	return Cause{obstacleRefused, sentence, "Mend the object that refuses the pods, or their template."}
 }

@@ -24,6 +24,8 @@ type Options struct {
 type Outage struct {
 	// Workloads are in the order of the analysis.
 	Workloads []*Workload
+	// CutOffBy has, for any workload, the lost needs at the root of its chain.
+	CutOffBy map[model.Workload][]model.Need
 }
 
 // Zone has no node up.

@@ -161,3 +161,35 @@ func TestAZoneIsDownSinceItsLastNodeWent(t *testing.T) {
 		t.Errorf("got %+v", down)
 	}
 }
+
+func TestAWebhookThatNoControllerHasReportedIsFound(t *testing.T) {
+	c := silentA()
+	c.Webhook("gate")
+	c.Deployment("gate", ct.At{"a": 1}, tolerating, ct.Unready)
+	c.Deployment("web", ct.At{"a": 1, "b": 1}, tolerating)
+	c.StatefulSet("db", ct.At{"b": 1})
+	*c.Settle()["db"] = 2
+	for _, object := range c.Objects {
+		if db, ok := object.(*appsv1.StatefulSet); ok {
+			db.Spec.Template.Spec.Containers = []corev1.Container{{Name: "db"}}
+		}
+	}
+	roots := outage.Roots(play(c, outage.Options{}).Workloads)
+	if len(roots) != 1 || roots[0].Pods != 3 || roots[0].Workloads[0].Name != "gate" || !strings.Contains(roots[0].Step, "Service shop/gate") {
+		t.Errorf("got %+v and %d more", *roots[0], len(roots)-1)
+	}
+}
+
+func TestWhatNeedsAWorkloadThatIsDownIsCutOff(t *testing.T) {
+	c := silentA()
+	c.StatefulSet("db", ct.At{"a": 1}, ct.Unready)
+	for name, need := range map[string]string{"api": "sts/db", "web": "deploy/api", "blog": "deploy/cache", "cache": ""} {
+		c.Deployment(name, ct.At{"b": 1})
+		c.Annotate("Deployment", name, catalog.NeedsAnnotation, need)
+	}
+	c.Settle()
+	const want = "map[{shop api deployment}:[shop/statefulset/db] {shop web deployment}:[shop/statefulset/db]]"
+	if got := fmt.Sprint(play(c, outage.Options{}).CutOffBy); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -2,6 +2,7 @@ package outage
 
 import (
 	"cmp"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"slices"
 	"time"
 
@@ -22,7 +23,9 @@ const (
 type player struct {
 	Options
 	*sim.Cluster
-	zones []Zone
+	snapshot  *model.Snapshot
+	converter model.Converter
+	zones     []Zone
 	// down are the nodes of those zones.
 	down placement.Set
 	// freed are the pods that come back once the silent Nodes are deleted.
@@ -31,7 +34,8 @@ type player struct {
 
 // Play lets the cluster settle from where it stands. The analysis must be of all of the snapshot.
 func Play(snapshot *model.Snapshot, analysis *spread.Result, options Options) *Outage {
-	p := &player{Options: options, Cluster: sim.New(snapshot, analysis), zones: Down(snapshot, analysis)}
+	forecaster := forecast.New(snapshot, analysis, forecast.Options{ImpactOnly: true})
+	p := &player{Options: options, Cluster: forecaster.Cluster(), snapshot: snapshot, zones: Down(snapshot, analysis)}
 	p.down = p.State.Nodes.None()
 	for _, zone := range p.zones {
 		p.down = p.down.Or(p.State.Nodes.WithLabel(p.Zones.Key, zone.Name))
@@ -50,7 +54,13 @@ func Play(snapshot *model.Snapshot, analysis *spread.Result, options Options) *O
 			run.Revert()
 		}
 	})
-	o := &Outage{}
+	o := &Outage{CutOffBy: map[model.Workload][]model.Need{}}
+	// A loss of no node shows what is cut off already.
+	for _, w := range forecaster.Play(forecast.Scenario{}).Workloads {
+		for _, need := range w.CutOffBy {
+			o.CutOffBy[w.Workload] = append(o.CutOffBy[w.Workload], need.Need)
+		}
+	}
 	for _, subject := range analysis.Workloads {
 		w := cmp.Or(worst[subject], &Workload{})
 		w.Workload, w.Level = subject.Workload, subject.Level

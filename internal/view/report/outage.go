@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ type Outage struct {
 	Pods      int       `json:"pods"`
 	InOutage  []Subject `json:"inOutage"`
 	Back      Back      `json:"comingBack"`
+	CutOff    []CutOff  `json:"cutOff"`
 	// Stuck has first what to deal with first.
 	Stuck []Stuck `json:"stuck"`
 }
@@ -61,6 +63,12 @@ type Stuck struct {
 	Terminating []string  `json:"terminating,omitempty"`
 }
 
+// CutOff is the workloads that cannot work without one lost need, whatever pods they have.
+type CutOff struct {
+	Need      string    `json:"need"`
+	Workloads []Subject `json:"workloads"`
+}
+
 // Missing is what becomes of the pods that one workload lacks.
 type Missing struct {
 	Back  Back    `json:"comingBack"`
@@ -73,18 +81,25 @@ func (s *Selection) Outage() *Outage {
 	if len(down) == 0 {
 		return nil
 	}
-	played, o := s.Play(), &Outage{InOutage: []Subject{}, Stuck: []Stuck{}}
+	played, o := s.Play(), &Outage{InOutage: []Subject{}, CutOff: []CutOff{}, Stuck: []Stuck{}}
 	for _, zone := range down {
 		o.Zones = append(o.Zones, DownZone{zone.Name, zone.Since, zone.Cordoned, zone.NotReady})
 	}
 	var hit []*outage.Workload
+	cutOff := map[string][]Subject{}
 	for _, chosen := range s.Result.Workloads {
+		for _, need := range played.CutOffBy[chosen.Workload] {
+			cutOff[need.String()] = append(cutOff[need.String()], Subject{chosen.Namespace, chosen.Name, chosen.Type})
+		}
 		if w := played.Find(chosen.Workload); w != nil && w.OfZone {
 			hit, o.Workloads, o.Pods = append(hit, w), o.Workloads+1, o.Pods+w.Lacks()
 			if o.Back.add(w); w.Level == catalog.LevelOutage {
 				o.InOutage = append(o.InOutage, subjectOf(w))
 			}
 		}
+	}
+	for _, need := range slices.Sorted(maps.Keys(cutOff)) {
+		o.CutOff = append(o.CutOff, CutOff{need, cutOff[need]})
 	}
 	for _, root := range outage.Roots(hit) {
 		stuck := Stuck{Obstacle: root.Code, Sentence: root.Sentence, Step: root.Step, Pods: root.Pods}
@@ -153,6 +168,11 @@ func (o *Outage) Took() string {
 	return fmt.Sprintf("%s, with %d in outage: %s.", took, len(o.InOutage), names(o.InOutage))
 }
 
+// Sentence names the need once.
+func (c CutOff) Sentence() string {
+	return fmt.Sprintf("%s, for want of %s.", names(c.Workloads), c.Need)
+}
+
 // When says how many pods come back, and when.
 func (b Back) When() string {
 	var parts []string
@@ -200,7 +220,11 @@ func (o *Outage) write(page *terminal.Page) {
 	for _, zone := range o.Zones {
 		page.Linef(terminal.Bad, "%s: %s.", zone.Headline(), zone.Nodes())
 	}
-	if page.Prose("  It took:     ", o.Took()); o.Pods > 0 {
+	page.Prose("  It took:     ", o.Took())
+	for _, cutOff := range o.CutOff {
+		page.Prose("  Cut off:     ", cutOff.Sentence())
+	}
+	if o.Pods > 0 {
 		page.Prose("  Coming back: ", o.Back.When())
 	}
 	for i, stuck := range o.Stuck {
