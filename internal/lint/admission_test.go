@@ -82,5 +82,7 @@ func TestAManifestIsDownWithWhatItNeeds(t *testing.T) {
 	c := sixNodes()
 	c.Deployment("cache", ct.At{"a": 1})
 	needy := strings.Replace(fixture("sound"), "{name: web}", "{name: web, annotations: {spread-exporter/needs: deployment/cache}}", 1)
+	wantRules(t, judge(t, needy, nil), "")
+	wantRules(t, gated(needy, sixNodes()), "annotation_invalid")
 	wantText(t, gated(needy, c, "down"), "error: down", "It is cut off by shop/deployment/cache", "Fix: Make what it needs survive")
 }

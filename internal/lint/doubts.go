@@ -22,20 +22,24 @@ func (z *zoneLoss) lacks() (doubts []string) {
 
 	// No rollout can be tried without the pods that take room, and the budgets and volumes that new pods meet.
 	unread := z.after.snapshot.GapsFor(model.ForForecast)
+	var stopping []model.Gap
 	for _, gap := range gaps {
 		ofCluster := slices.ContainsFunc(unread, func(other model.Gap) bool { return other.Code == gap.Code })
 		needed := gap.Code == forecast.OtherNamespaces.Code || ofCluster && gap.Blocks(catalog.PDBOverlap.Name, catalog.VolumeUnreachable.Name)
-		if needed || len(z.gate.Lacks([]model.Gap{gap})) > 0 {
-			doubts = append(doubts, gap.Sentence())
+		if needed || slices.ContainsFunc(z.gate.Conditions, func(c forecast.Condition) bool { return gap.Blocks(string(c)) }) {
+			gap.StopsAll = true
+			stopping = append(stopping, gap)
 		} else {
 			z.result.NotChecked = append(z.result.NotChecked, NotChecked{gap.Code, gap.Sentence(), gap})
 		}
 	}
 	if len(z.gate.Conditions) == 0 {
-		return doubts
+		return model.Sentences(stopping)
 	}
-	if len(z.gate.Scenarios) == 0 {
-		doubts = append(doubts, fmt.Sprintf("No node has the label %s, so no zone could be lost. Name another with --zone-label.", z.Analysis.ZoneLabel))
+	if len(z.gate.Scenarios) > 0 {
+		doubts = z.gate.Lacks(stopping)
+	} else {
+		doubts = append(model.Sentences(stopping), fmt.Sprintf("No node has the label %s, so no zone could be lost. Name another with --zone-label.", z.Analysis.ZoneLabel))
 	}
 	for _, w := range z.workloads {
 		if w.invalid {

@@ -42,7 +42,12 @@ func (l *linter) judgeAtSize(remark string, size func(*workload) int, only ...*c
 	if only == nil {
 		only = decidedByText
 	}
-	analysis := spread.Analyze(l.atSize(size), l.Analysis)
+	options := l.Analysis
+	if l.Cluster == nil {
+		// What a workload needs may well exist outside the manifests.
+		options.Surroundings = &spread.Surroundings{}
+	}
+	analysis := spread.Analyze(l.atSize(size), options)
 	l.noteFindings(analysis, remark, func(f *catalog.Finding) bool { return slices.Contains(only, f) })
 	return analysis
 }

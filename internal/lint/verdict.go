@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -105,20 +103,6 @@ func (z *zoneLoss) problemOf(faults []*gate.Fault, change string) Problem {
 	}.problem()
 }
 
-func (z *zoneLoss) neighbourFix(f *gate.Fault) string {
-	if f.Condition != gate.Outage {
-		switch _, w := z.gate.Forecast(f); {
-		case len(w.CutOffBy) > 0:
-			return mendNeeds
-		case len(w.Obstacles) > 0:
-			return w.Obstacles[0].Remedy
-		}
-	}
-	return "Add nodes first, or take less of the room that it needs."
-}
-
-const mendNeeds = "Make what it needs survive the loss of a zone."
-
 // rivalOf is the first manifest whose pods may share nodes with a neighbour's, or else the first of all.
 func (z *zoneLoss) rivalOf(neighbour model.Workload) *workload {
 	cluster := z.after.Cluster()
@@ -127,34 +111,4 @@ func (z *zoneLoss) rivalOf(neighbour model.Workload) *workload {
 	return z.workloads[max(slices.IndexFunc(z.workloads, func(w *workload) bool {
 		return len(pods) > 0 && pods[0].Template.Rules != nil && w.sample.Template.Rules != nil && suited(w.sample).Meets(suited(pods[0].Pod))
 	}), 0)]
-}
-
-// fixes gives whatif's change for the first fault of a group, where that was seen to end the fault, or else its remedy.
-func (z *zoneLoss) fixes(groups [][]*gate.Fault) map[*gate.Fault]string {
-	var outcomes []*forecast.Outcome
-	fixes := map[*gate.Fault]string{}
-	chosen, faultOf := map[*forecast.Outcome][]*forecast.Workload{}, map[*forecast.Workload]*gate.Fault{}
-	for _, group := range groups {
-		if f := group[0]; z.byName[f.Workload()] != nil {
-			outcome, w := z.gate.Forecast(f)
-			if chosen[outcome] == nil {
-				outcomes = append(outcomes, outcome)
-			}
-			chosen[outcome], faultOf[w] = append(chosen[outcome], w), f
-			// Pods that come back later do not mend an impact.
-			if f.Impact == "" && f.Condition != catalog.Overloaded && len(w.Obstacles) > 0 {
-				fixes[f] = w.Obstacles[0].Remedy
-			} else if len(w.CutOffBy) > 0 && !w.Impact.Severe() {
-				fixes[f] = mendNeeds
-			}
-		}
-	}
-	for _, outcome := range outcomes {
-		for w, remedy := range z.after.Remedies(outcome, chosen[outcome]) {
-			if f := faultOf[w]; remedy.Result != nil && remedy.Played.Meets(forecast.Condition(f.Condition)) == forecast.No {
-				fixes[f] = strings.TrimSpace(remedy.Sentence() + " " + remedy.Outage())
-			}
-		}
-	}
-	return fixes
 }

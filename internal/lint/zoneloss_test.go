@@ -40,6 +40,9 @@ func TestAManifestThatDiesWithAZoneFailsOnlyWhenAsked(t *testing.T) {
 func TestAConditionsFixIsOneThatEndsIt(t *testing.T) {
 	wantText(t, gated(fixture("failover"), sixNodes(), "not_recovered"), "It also holds for b, c. Fix: Set nodeTaintsPolicy: Honor")
 	wantText(t, gated(fixture("failover"), sixNodes(), "degraded"), "Fix: Run enough pods outside each zone")
+	tooFew := strings.Replace(fixture("soft"), "{name: web}", `{name: web, annotations: {spread-exporter/min-ready: "3"}}`, 1)
+	wantText(t, gated(tooFew, sixNodes(), "below_minimum"), "It needs 3, and has 2.", "replicas: 5")
+	wantText(t, gated(web("Deployment", 1, 1, "", ""), sixNodes(), "down"), "Fix: Run enough pods outside each zone")
 	wantText(t, gated(fixture("closed-budget"), sixNodes(), "drain_blocked"), "error: drain_blocked", "in a drain of a")
 }
 
