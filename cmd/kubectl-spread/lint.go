@@ -36,11 +36,11 @@ func newLint(source *source) *cobra.Command {
 		Short: "Judge manifests before they are deployed",
 		Long: `Judges Deployments, StatefulSets and Argo Rollouts, with their PDBs and HPAs, before they have pods.
 Here -f names manifests, and no cluster is needed. Against a cluster it also says where the pods would
-land, whether the rollout can finish, and what the loss of a zone would then do.
-Exits 1 for a constraint or budget that cannot work or a rollout that cannot finish, and 2 with no workload.`,
+land, whether the rollout can finish, and what the loss of a zone would then do, to them and their neighbours.
+Exits 1 for an error or what --fail-on names, and 2 if it cannot tell or finds no workload.`,
 		Example: `  helm template shop ./chart | kubectl spread lint -f -
   kubectl spread lint -f deploy/ -o sarif
-  kubectl spread lint -f web.yaml --against cluster.yaml`,
+  kubectl spread lint -f web.yaml --against cluster.yaml --fail-on down`,
 	}
 	run, flags := &lintRun{source: source, out: addOutput(cmd, "text", "sarif"), baseline: addBaseline(cmd)}, cmd.Flags()
 	flags.StringArrayVar(&run.against, "against", nil, "Place the pods on the nodes of this dump; may be repeated")

@@ -9,6 +9,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
+	"github.com/spread-exporter/spread-exporter/internal/spread/workloads"
 )
 
 // The conditions of a check's faults, besides the findings. Baselines store them.
@@ -35,6 +36,14 @@ func levelSeverity(w *spread.Workload) int {
 		return 2
 	}
 	return 3
+}
+
+// rollingOut keeps a pod that is known to be Pending from covering a rollout that has not ended.
+func rollingOut(w *spread.Workload) string {
+	if spec := workloads.Detail(w); workloads.SeveralRevisions(w) || spec != nil && spec.Rollout != "" {
+		return "rollout"
+	}
+	return ""
 }
 
 func (c *Check) faults() (faults []*gate.Fault) {

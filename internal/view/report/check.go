@@ -194,7 +194,7 @@ func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 		c.Doubts = append(c.Doubts, problemf(w, "its level rests on a minimum that cannot be read: %s", strings.Join(w.InvalidAnnotations, " ")))
 	}
 	if why := workloads.Unsettled(w); why != "" {
-		c.Doubts = append(c.Doubts, problemf(w, "%s", why).as(unsettled, "", w.Unscheduled+w.OnMissingNodes+max(w.Unmade(), 0)))
+		c.Doubts = append(c.Doubts, problemf(w, "%s", why).as(unsettled, rollingOut(w), w.Unscheduled+w.OnMissingNodes+max(w.Unmade(), 0)))
 	}
 }
 
