@@ -42,6 +42,7 @@ func newExplain(source *source) *cobra.Command {
 			return fmt.Errorf("%q could be %s; give its type and -n", name, strings.Join(all, " or "))
 		}
 		explanation := report.Explain(selection, workloads[0])
+		explanation.AddSurvival(selection, workloads[0])
 		out.next = followUp{cmd, source}.afterExplain(explanation)
 		return out.print(explanation, explanation.Text)
 	}

@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/spread-exporter/spread-exporter/internal/fix/survival"
@@ -68,7 +68,7 @@ first. They are played together, rollouts included. Nothing is done to the clust
 			}
 		}
 		return out.print(answer, func(style report.Style) string {
-			return answer.Text(fixes.Invocation{Command: sameChoice(cmd, source, names), Directory: f.folder, Color: style.Color, Wide: style.Wide})
+			return answer.Text(fixes.Invocation{Command: f.repeated(followUp{cmd, source}, names), Directory: f.folder, Color: style.Color, Wide: style.Wide})
 		})
 	}
 	return cmd
@@ -117,32 +117,17 @@ func (f *fixFlags) answer(v *view) (*fixes.Report, error) {
 	return fixes.New(plan, chosen.Workloads, gaps), nil
 }
 
-// sameChoice is a command line that asks about the same workloads. It repeats no flag that could hold a secret.
-func sameChoice(cmd *cobra.Command, source *source, names []string) string {
-	words := []string{"kubectl", "spread", cmd.Name()}
-	for _, name := range names {
-		words = append(words, terminal.Word(name))
+// repeated is this command again, less what only says where and how to write.
+func (f *fixFlags) repeated(next followUp, names []string) string {
+	words := []string{"fix"}
+	if f.unsafe {
+		words = append(words, "--unsafe")
 	}
-	for _, path := range source.files {
-		words = append(words, "-f", terminal.Word(path))
+	if f.options.PoolLabel != "" {
+		words = append(words, "--pool-label", terminal.Word(f.options.PoolLabel))
 	}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		name, values := "--"+flag.Name, []string{flag.Value.String()}
-		if flag.Shorthand != "" {
-			name = "-" + flag.Shorthand
-		}
-		if list, isList := flag.Value.(pflag.SliceValue); isList {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			switch {
-			case flag.Hidden || slices.Contains([]string{"filename", "output", "output-dir"}, flag.Name) || value == "false" && flag.NoOptDefVal != "":
-			case flag.NoOptDefVal != "":
-				words = append(words, name)
-			default:
-				words = append(words, name, terminal.Word(value))
-			}
-		}
-	})
-	return strings.Join(words, " ")
+	for _, pool := range slices.Sorted(maps.Keys(f.options.PoolMax)) {
+		words = append(words, "--pool-max", terminal.Word(fmt.Sprint(pool, "=", f.options.PoolMax[pool])))
+	}
+	return next.onSame(names, words...)
 }

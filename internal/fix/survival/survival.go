@@ -39,6 +39,14 @@ type Plan struct {
 	Left []Left
 }
 
+// AddedNodes counts the Nodes.
+func (p *Plan) AddedNodes() (count int) {
+	for _, nodes := range p.Nodes {
+		count += nodes.Count
+	}
+	return count
+}
+
 // Change is the edits of one workload, which have passed with all the others.
 type Change struct {
 	*fix.Result

@@ -75,11 +75,8 @@ type NotChecked struct {
 // New reports on a plan for the chosen workloads. The gaps are what bears on it and was not read.
 func New(plan *survival.Plan, chosen []*spread.Workload, gaps []model.Gap) *Report {
 	r := &Report{
-		Before: plan.Before, After: After{Counts: plan.After}, Nodes: plan.Nodes, Withheld: len(plan.Withheld),
+		Before: plan.Before, After: After{Counts: plan.After, Nodes: plan.AddedNodes()}, Nodes: plan.Nodes, Withheld: len(plan.Withheld),
 		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, plan: plan, gaps: append(gaps, outages(chosen)...),
-	}
-	for _, nodes := range plan.Nodes {
-		r.After.Nodes += nodes.Count
 	}
 	for _, change := range plan.Changes {
 		r.After.Pods += change.Pods

@@ -26,6 +26,8 @@ type Explanation struct {
 	Fixes   []Fix         `json:"fixes"`
 	// Drain is for pods that are not ready, and that their budget would not let a drain evict.
 	Drain Remedy `json:"drain,omitzero"`
+	// Survival is the change with which it would survive any one zone, if no finding has one.
+	Survival Remedy `json:"survival,omitzero"`
 	// Peers are the sets that it shares with other workloads, and Volumes those that only some nodes can mount.
 	Peers   []Peers        `json:"peers"`
 	Volumes []Volume       `json:"volumes"`

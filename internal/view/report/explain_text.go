@@ -52,6 +52,10 @@ func (e Explanation) Text(style Style) string {
 		page.Headingf("Why a drain would wait")
 		e.Drain.write(page, "  ")
 	}
+	if e.Survival.Advice != "" {
+		page.Headingf("To survive the loss of any one zone")
+		e.Survival.write(page, "  ")
+	}
 	if len(e.Healing) > 0 {
 		page.Headingf("Can it heal by itself?")
 	}

@@ -16,12 +16,6 @@ import (
 // memoLifetime is short, since what is remembered keeps an old analysis in memory.
 const memoLifetime = time.Minute
 
-// mostPodsToPlay keeps a page cheap: proving one change analyses and forecasts the whole cluster again.
-const mostPodsToPlay = 20_000
-
-// outageAge is how long such a cluster's pages share one answer on what comes back.
-const outageAge = 30 * time.Second
-
 // memo remembers what was made from the latest key, so that any number of requests share the work.
 type memo[K comparable, V any] struct {
 	mu     sync.Mutex
@@ -78,7 +72,7 @@ func (s *Server) newDigest(status Status) *digest {
 	selection := report.Select(snapshot, status.Analysis, status.Result, report.Filter{})
 	selection.AutoscalersUnread = len(snapshot.Autoscalers) == 0
 	selection.Partial = status.Forecast == nil || status.Forecast.ImpactOnly
-	selection.PlaysNothing = len(snapshot.Pods) > mostPodsToPlay
+	selection.PlaysNothing = len(snapshot.Pods) > report.MostPodsToPlay
 	if status.Origin.File == "" && len(status.Origin.Steps) == 0 {
 		selection.Now = status.Time
 	}
