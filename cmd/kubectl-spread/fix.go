@@ -105,16 +105,11 @@ func (f *fixFlags) answer(v *view) (*fixes.Report, error) {
 		},
 	})
 	gaps := forecast.NotChecked(snapshot, chosen, f.options)
-	for _, zone := range today.Zones() {
-		if gap, out := forecast.OutAlready(snapshot, analysis.ZoneLabel, forecast.Scenario{Zone: zone}); out {
-			gaps = append(gaps, gap)
-		}
-	}
 	// An autoscaler that was not read would take back the replicas that a change adds.
 	if slices.ContainsFunc(plan.Changes, func(c *survival.Change) bool { return c.Pods > 0 }) {
 		gaps = append(gaps, slices.DeleteFunc(slices.Clone(snapshot.Gaps), func(g model.Gap) bool { return g.Code != "horizontalpodautoscalers" })...)
 	}
-	return fixes.New(plan, chosen.Workloads, gaps), nil
+	return fixes.New(plan, chosen, gaps), nil
 }
 
 // repeated is this command again, less what only says where and how to write.

@@ -22,7 +22,8 @@ func (e edits) all() []fix.Edit {
 // propose gives each harmed subject its mildest attempt that was not tried, and says whether any has one.
 func (s *search) propose() (proposed bool) {
 	for _, w := range s.subjects {
-		if w.harm.Certain().own() == 0 || unchangeable(w) != "" {
+		// Of a workload that was not chosen, it matters only that it goes on working.
+		if w.harm.Certain().own() == 0 || !w.chosen && w.harm&stops == 0 || unchangeable(w) != "" {
 			continue
 		}
 		for _, attempt := range s.attempts(w) {

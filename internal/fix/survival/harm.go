@@ -39,6 +39,7 @@ func harmOf(fates []*forecast.Workload) (harm Harm, lostPods int) {
 		note(LosesMajority, w.Impact == catalog.ImpactLosesMajority)
 		note(BelowMinimum, w.Impact.Severe() && w.Shortfall.Needed > 0 && w.Impact != catalog.ImpactLosesMajority)
 		note(BelowMinimum, w.Impact == catalog.ImpactDown && len(w.Subject.Minimums) > 0 && w.Meets(belowMinimum) == forecast.Yes)
+		note(CutOff, len(w.CutOffBy) > 0)
 		note(Down, w.Impact == catalog.ImpactDown)
 	}
 	return harm, lostPods

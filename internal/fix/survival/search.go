@@ -74,6 +74,7 @@ func newSearch(in Input) *search {
 	for _, w := range in.Chosen {
 		s.subject(w).chosen = true
 	}
+	s.findRoots()
 	s.supply.add(s.shortages(&fix.Trial{Outcomes: s.today}))
 	return s
 }
@@ -191,6 +192,7 @@ func (s *search) judge(trial *fix.Trial) (stands bool) {
 			s.withdraw(w)
 		}
 	}
+	s.findRoots()
 	return stands
 }
 

@@ -70,7 +70,7 @@ func Find(in Input) *Plan {
 			plan.Before.add(w.before)
 			plan.After.add(w.harm)
 		}
-		if w.harm.Certain() != 0 {
+		if w.chosen && w.harm.Certain() != 0 || w.harm&stops != 0 {
 			harmed[w] = s.left(w)
 		}
 	}
@@ -90,6 +90,7 @@ func Find(in Input) *Plan {
 
 // sortOut tells what an unsafe change would mend from what is left to someone else.
 func (s *search) sortOut(plan *Plan, harmed map[*subject]Left) {
+	kept := map[*subject]bool{}
 	for _, change := range s.changes() {
 		w := s.byName[change.Workload]
 		left, wasHarmed := harmed[w]
@@ -97,7 +98,7 @@ func (s *search) sortOut(plan *Plan, harmed map[*subject]Left) {
 		case !wasHarmed:
 		case keeper != "":
 			left.Sentence, left.Saves = keeper+" "+change.Sentence(), change.Saves
-			harmed[w] = left
+			harmed[w], kept[w] = left, true
 		case change.Unsafe && !s.Unsafe:
 			plan.Withheld = append(plan.Withheld, change)
 			delete(harmed, w)
@@ -105,7 +106,7 @@ func (s *search) sortOut(plan *Plan, harmed map[*subject]Left) {
 	}
 	for _, w := range s.subjects {
 		// One that waits only for another's change is named with that.
-		if left, wasHarmed := harmed[w]; wasHarmed && (len(w.roots) == 0 || w.harm.Certain() != 0 || len(w.edits.all()) > 0) {
+		if left, wasHarmed := harmed[w]; wasHarmed && (len(w.roots) == 0 || w.harm.Certain() != 0 || kept[w]) {
 			plan.Left = append(plan.Left, left)
 		}
 	}

@@ -194,6 +194,48 @@ func TestWhatNoPatchMendsIsLeftWithWhatWould(t *testing.T) {
 	})
 }
 
+func TestARootCauseComesFirstAndIsCreditedWithWhatItSaves(t *testing.T) {
+	shop := func(c *ct.Cluster, rootIn string) {
+		c.Deployment("web", ct.At{"a": 4})
+		c.Deployment("api", oneEach)
+		c.Deployment("cart", oneEach)
+		c.Namespace = rootIn
+	}
+	dns := func(c *ct.Cluster) {
+		shop(c, "kube-system")
+		c.Deployment("kube-dns", ct.At{"b": 2})
+		c.Service("kube-dns")
+	}
+	const web = "\nsafe web saves 0: " + soft
+	check(t, map[string]scenario{
+		"a webhook that blocks its own return": {build: func(c *ct.Cluster) {
+			shop(c, "policy")
+			c.Deployment("gate", piled)
+			c.Webhook("gate")
+		}, want: "safe gate saves 3: Add to .*" + web},
+		"DNS": {build: dns, want: "safe kube-dns saves 3: Add to .*" + web},
+		"DNS that is an add-on": {build: func(c *ct.Cluster) {
+			dns(c)
+			deployment(c, "kube-dns").Labels = map[string]string{"addonmanager.kubernetes.io/mode": "Reconcile"}
+		}, want: web[1:] + "\nleft kube-dns saves 3: The add-on manager.*", down: 3},
+		"a need on one disk": {build: func(c *ct.Cluster) {
+			c.Deployment("api", oneEach)
+			c.Annotate("Deployment", "api", catalog.NeedsAnnotation, "data/statefulset/db")
+			c.Namespace = "data"
+			c.PinAll(c.StatefulSet("db", single), ct.Zone)
+		}, want: "left db saves 0: Disks hold.*\nleft api saves 0: It depends on data/db.*", down: 1},
+	})
+}
+
+func TestNoChangeBreaksAQuota(t *testing.T) {
+	for name, changes := range map[string][]func(*corev1.Pod){"more replicas": {ct.Spread()}, "with a new template": nil} {
+		check(t, map[string]scenario{name: {unsafe: true, down: 1, build: func(c *ct.Cluster) {
+			c.Deployment("web", single, changes...)
+			c.Quota(corev1.ResourcePods, "1", "1")
+		}, want: "left web saves 0: .*not safe.*ResourceQuota.*"}})
+	}
+}
+
 func TestOnlyTheChangeThatHarmsANeighbourIsRefused(t *testing.T) {
 	check(t, map[string]scenario{"an anti-affinity": {unsafe: true, down: 1, build: func(c *ct.Cluster) {
 		c.Deployment("web", piled)

@@ -5,6 +5,7 @@ package fixes
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/fix"
@@ -73,10 +74,10 @@ type NotChecked struct {
 }
 
 // New reports on a plan for the chosen workloads. The gaps are what bears on it and was not read.
-func New(plan *survival.Plan, chosen []*spread.Workload, gaps []model.Gap) *Report {
+func New(plan *survival.Plan, chosen *spread.Result, gaps []model.Gap) *Report {
 	r := &Report{
 		Before: plan.Before, After: After{Counts: plan.After, Nodes: plan.AddedNodes()}, Nodes: plan.Nodes, Withheld: len(plan.Withheld),
-		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, plan: plan, gaps: append(gaps, outages(chosen)...),
+		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, plan: plan, gaps: slices.Concat(zonesOut(chosen.Zones), gaps, outages(chosen.Workloads)),
 	}
 	for _, change := range plan.Changes {
 		r.After.Pods += change.Pods
@@ -131,6 +132,25 @@ func conditions(harm survival.Harm) []string {
 	note(survival.LosesMajority, catalog.ImpactLosesMajority)
 	note(survival.NotRecovered, catalog.NotRecovered)
 	return names
+}
+
+const codeZonesOut = "out_already"
+
+// zonesOut is the gap of the zones that are mostly down or drained. The plan is then for the loss of one more, at a far higher price.
+func zonesOut(zones []spread.Zone) []model.Gap {
+	var names []string
+	for _, zone := range zones {
+		if zone.Up <= zone.Cordoned+zone.NotReady {
+			names = append(names, zone.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []model.Gap{{
+		Code: codeZonesOut, Subject: "the cluster with " + terminal.Some(names) + " back",
+		Lack: "Half or more of the nodes of " + terminal.Some(names) + " are out, so this is for the loss of another zone besides", Supply: "Ask again once they are back.",
+	}}
 }
 
 // outages is the gap of the workloads that do not work now, of which a loss takes little or nothing.

@@ -39,9 +39,7 @@ type groups struct {
 }
 
 func (all *groups) add(heading, sentence string, w Workload) {
-	if len(w.Saves) > 0 {
-		heading += ", and the cause for " + terminal.Count(len(w.Saves), "other")
-	}
+	heading += cause(len(w.Saves))
 	key, member := [2]string{heading, sentence}, w.Namespace+"/"+w.Name
 	if all.known == nil {
 		all.known = map[[2]string]*group{}
@@ -53,9 +51,20 @@ func (all *groups) add(heading, sentence string, w Workload) {
 	all.known[key].members = append(all.known[key].members, member)
 }
 
+func cause(saves int) string {
+	if saves == 0 {
+		return ""
+	}
+	return " (saves " + terminal.Count(saves, "other") + ")"
+}
+
 // Text gives the counts, the top changes and the next command, or with Wide every workload.
 func (r *Report) Text(how Invocation) string {
 	page := &screen{Page: terminal.Page{Color: how.Color}, Invocation: how}
+	if len(r.gaps) > 0 && r.gaps[0].Code == codeZonesOut {
+		page.Prose("", r.gaps[0].Lack+".")
+		page.Gap()
+	}
 	if r.Before == (survival.Counts{}) {
 		page.Linef(terminal.Good, "No zone's loss stops a chosen workload or keeps it from recovering, so there is nothing to change.")
 	} else {
@@ -114,7 +123,7 @@ func (r *Report) writeChanges(page *screen) {
 		if next := i + 1; next < len(r.Changes) && r.Changes[next].of == c.of {
 			c.Sentence, i = c.Sentence+" "+r.Changes[next].Sentence, next
 		}
-		all.add(fmt.Sprintf("%s (%s)", c.Mends[0], c.Safety), c.Sentence, c.Workload)
+		all.add(fmt.Sprintf("%s, %s", c.Mends[0], c.Safety), c.Sentence, c.Workload)
 	}
 	page.groups(all.list)
 }
@@ -159,9 +168,16 @@ func (page *screen) groups(all []*group) {
 
 func (r *Report) writeNext(page *screen) {
 	if r.Withheld > 0 {
-		page.Gap()
-		page.Prose("", fmt.Sprintf("Withheld as unsafe: %s. Each is a second replica of a singleton, drops someone's rule, or stops the workload while it rolls out.",
-			terminal.Count(r.Withheld, "change")))
+		var names []string
+		for _, change := range r.plan.Withheld {
+			names = append(names, change.Workload.Namespace+"/"+change.Workload.Name+cause(len(change.Saves)))
+		}
+		if !page.Wide {
+			names = []string{terminal.Some(names)}
+		}
+		page.Headingf("Withheld as unsafe: %s", terminal.Count(r.Withheld, "change"))
+		page.Prose("  ", strings.Join(names, ", "))
+		page.Prose("    ", "Each adds a replica that the application may not bear, drops a rule, or rolls out as an outage.")
 	}
 	var next [][]terminal.Cell
 	add := func(wanted bool, flag, purpose string) {
