@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -118,11 +117,5 @@ func (f *fixFlags) repeated(next followUp, names []string) string {
 	if f.unsafe {
 		words = append(words, "--unsafe")
 	}
-	if f.options.PoolLabel != "" {
-		words = append(words, "--pool-label", terminal.Word(f.options.PoolLabel))
-	}
-	for _, pool := range slices.Sorted(maps.Keys(f.options.PoolMax)) {
-		words = append(words, "--pool-max", terminal.Word(fmt.Sprint(pool, "=", f.options.PoolMax[pool])))
-	}
-	return next.onSame(names, words...)
+	return next.onSame(names, append(words, next.repeated("pool-label", "pool-max")...)...)
 }

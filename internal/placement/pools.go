@@ -39,7 +39,15 @@ func (m PoolMax) Set(text string) error {
 	return nil
 }
 
-func (PoolMax) String() string { return "" }
+// String is what Set takes.
+func (m PoolMax) String() string {
+	var entries []string
+	for name, nodes := range m {
+		entries = append(entries, fmt.Sprint(name, "=", nodes))
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, ",")
+}
 
 // Type names the value in the plugin's help.
 func (PoolMax) Type() string { return "NAME=NODES" }

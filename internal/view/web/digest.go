@@ -16,6 +16,9 @@ import (
 // memoLifetime is short, since what is remembered keeps an old analysis in memory.
 const memoLifetime = time.Minute
 
+// outageAge is how long a large cluster's pages share one answer on what comes back.
+const outageAge = 30 * time.Second
+
 // memo remembers what was made from the latest key, so that any number of requests share the work.
 type memo[K comparable, V any] struct {
 	mu     sync.Mutex
