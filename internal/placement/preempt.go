@@ -163,7 +163,9 @@ func (t trial) selectVictims(search Search, allowed func(*model.Budget) int) *Pr
 		return nil
 	}
 	if search.Rand == nil {
-		slices.SortFunc(lower, func(a, b *Pod) int { return cmp.Or(higherPriority(a, b), comparePods(a.Pod, b.Pod)) })
+		slices.SortFunc(lower, func(a, b *Pod) int {
+			return cmp.Or(higherPriority(a, b), cmp.Compare(a.Name, b.Name), comparePods(a.Pod, b.Pod))
+		})
 	} else {
 		// Multiplying by an odd number shuffles the IDs, whatever order the node has its pods in.
 		shuffle := search.Rand.Uint32() | 1

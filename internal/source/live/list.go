@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,8 @@ const (
 	// For each page the server walks all that remains of the list, so a long list gets long pages.
 	aboutPages  = 64
 	pageTimeout = time.Minute
+
+	absentKindPause = 15 * time.Minute
 )
 
 // list serves servers that have no streaming list, and shrinks each object as it comes.
@@ -35,6 +38,7 @@ func (s *source) list(ctx context.Context, asked metav1.ListOptions) (runtime.Ob
 		page, err := s.listPage(ctx, options, keep)
 		if s.listFailed = err != nil; s.listFailed {
 			s.failed(ctx, "list", err)
+			s.awaitKind(ctx, err)
 			return nil, err
 		}
 		s.health.received()
@@ -45,6 +49,16 @@ func (s *source) list(ctx context.Context, asked metav1.ListOptions) (runtime.Ob
 		}
 		options.ResourceVersion, options.Continue = "", page.GetContinue()
 		options.Limit = max(options.Limit, ptr.Deref(page.GetRemainingItemCount(), 0)/aboutPages)
+	}
+}
+
+// awaitKind keeps a cluster that has no such custom kind from being asked for it twice a minute.
+func (s *source) awaitKind(ctx context.Context, err error) {
+	if s.resource.custom() && apierrors.IsNotFound(err) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(absentKindPause):
+		}
 	}
 }
 

@@ -84,9 +84,9 @@ func (s *source) failed(ctx context.Context, verb string, err error) {
 	}
 }
 
-// denied says whether the source is optional and has been refused from the start.
+// denied says whether the source is optional and has been refused from the start, or is of a custom kind that has been removed.
 func (s *source) denied(state healthState) bool {
-	return s.resource.optional && !state.watched && state.refusedOnce
+	return s.resource.optional && !state.watched && state.refusedOnce || s.resource.custom() && apierrors.IsNotFound(state.err)
 }
 
 func (s *source) String() string {
