@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/fix"
+	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -166,7 +166,7 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	evaluator := fix.NewEvaluator(snapshot, v.analysis, forecaster)
+	evaluator := remedy.NewEvaluator(snapshot, v.analysis, forecaster)
 	var played []*whatif.Scenario
 	for i := range scenarios {
 		scenarios[i].Mode = cmp.Or(scenarios[i].Mode, f.mode)

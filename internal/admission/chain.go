@@ -51,8 +51,9 @@ type Refusal struct {
 	Sentence string
 	// Webhook is set if the refusal is that it cannot be called.
 	Webhook *model.Webhook
-	// Exceeded is set if the refusal is that a quota is full.
-	Exceeded corev1.ResourceName
+	// Resource is the one that a quota or a LimitRange refuses for, and Full says that the quota has too little of it left.
+	Resource corev1.ResourceName
+	Full     bool
 }
 
 // The kinds of object that refuse a pod, besides the two kinds of webhook configuration.

@@ -41,7 +41,7 @@ func (c *Chain) defaultLimits(r *request) *Refusal {
 				fillIn(&container.Resources.Limits, item.Default)
 				fillIn(&container.Resources.Requests, item.DefaultRequest)
 				if name := aboveItsLimit(container.Resources, item.Default); name != "" {
-					return limitRangeRefusal(limitRange, fmt.Sprintf("its default limit of %s is below a container's request", name))
+					return limitRangeRefusal(limitRange, name, "its default limit of %s is below a container's request", name)
 				}
 			}
 		}
@@ -70,48 +70,52 @@ func aboveItsLimit(resources corev1.ResourceRequirements, among corev1.ResourceL
 func (c *Chain) limitRanger(r *request) *Refusal {
 	for _, limitRange := range c.limitRanges[r.Namespace()] {
 		for _, item := range limitRange.Limits {
-			var fault string
+			var refusal *Refusal
 			switch item.Type {
 			case corev1.LimitTypeContainer:
 				for _, container := range containersOf(r.spec()) {
-					fault = cmp.Or(fault, outOfBounds(item, container.Resources))
+					refusal = cmp.Or(refusal, outOfBounds(limitRange, item, container.Resources))
 				}
 			case corev1.LimitTypePod:
 				pod, options := &corev1.Pod{Spec: *r.spec()}, resourcehelper.PodResourcesOptions{ExcludeOverhead: true}
-				fault = outOfBounds(item, corev1.ResourceRequirements{Requests: resourcehelper.PodRequests(pod, options), Limits: resourcehelper.PodLimits(pod, options)})
+				whole := corev1.ResourceRequirements{Requests: resourcehelper.PodRequests(pod, options), Limits: resourcehelper.PodLimits(pod, options)}
+				refusal = outOfBounds(limitRange, item, whole)
 			}
-			if fault != "" {
-				return limitRangeRefusal(limitRange, fault)
+			if refusal != nil {
+				return refusal
 			}
 		}
 	}
 	return nil
 }
 
-func outOfBounds(item corev1.LimitRangeItem, resources corev1.ResourceRequirements) string {
+func outOfBounds(limitRange *model.LimitRange, item corev1.LimitRangeItem, resources corev1.ResourceRequirements) *Refusal {
 	each := strings.ToLower(string(item.Type))
 	for _, name := range slices.Sorted(maps.Keys(item.Min)) {
 		least := item.Min[name]
 		asked, requested := resources.Requests[name]
 		if limit, limited := resources.Limits[name]; !requested || asked.Cmp(least) < 0 || limited && limit.Cmp(least) < 0 {
-			return fmt.Sprintf("each %s must request at least %s of %s", each, &least, name)
+			return limitRangeRefusal(limitRange, name, "each %s must request at least %s of %s", each, &least, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(item.Max)) {
 		most, asked := item.Max[name], resources.Requests[name]
 		if limit, limited := resources.Limits[name]; !limited || limit.Cmp(most) > 0 || asked.Cmp(most) > 0 {
-			return fmt.Sprintf("each %s must have a limit of at most %s of %s", each, &most, name)
+			return limitRangeRefusal(limitRange, name, "each %s must have a limit of at most %s of %s", each, &most, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(item.MaxLimitRequestRatio)) {
 		ratio, asked, limit := item.MaxLimitRequestRatio[name], resources.Requests[name], resources.Limits[name]
 		if asked.IsZero() || limit.IsZero() || float64(limit.MilliValue())/float64(asked.MilliValue())*1000 > float64(ratio.MilliValue()) {
-			return fmt.Sprintf("each %s must have a limit of %s, of at most %s times its request", each, name, &ratio)
+			return limitRangeRefusal(limitRange, name, "each %s must have a limit of %s, of at most %s times its request", each, name, &ratio)
 		}
 	}
-	return ""
+	return nil
 }
 
-func limitRangeRefusal(limitRange *model.LimitRange, fault string) *Refusal {
-	return &Refusal{Kind: KindLimitRange, Key: limitRange.Key, Sentence: fmt.Sprintf("The LimitRange %s refuses new pods, because %s.", limitRange.Key, fault)}
+func limitRangeRefusal(limitRange *model.LimitRange, name corev1.ResourceName, format string, args ...any) *Refusal {
+	return &Refusal{
+		Kind: KindLimitRange, Key: limitRange.Key, Resource: name,
+		Sentence: fmt.Sprintf("The LimitRange %s refuses new pods, because %s.", limitRange.Key, fmt.Sprintf(format, args...)),
+	}
 }

@@ -56,12 +56,13 @@ func (q *Quota) With(spent []int64) *model.ResourceQuota {
 	changed := *q.ResourceQuota
 	changed.Used = corev1.ResourceList{}
 	for i, name := range q.Resources {
-		changed.Used[name] = *resource.NewScaledQuantity(spent[i], scaleOf(name))
+		changed.Used[name] = *resource.NewScaledQuantity(spent[i], ScaleOf(name))
 	}
 	return &changed
 }
 
-func scaleOf(name corev1.ResourceName) resource.Scale {
+// ScaleOf is the unit in which a resource is counted.
+func ScaleOf(name corev1.ResourceName) resource.Scale {
 	if name == corev1.ResourceCPU || name == corev1.ResourceRequestsCPU || name == corev1.ResourceLimitsCPU {
 		return resource.Milli
 	}
@@ -74,7 +75,7 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	if quantity.CmpInt64(most) > 0 {
 		return most * 1000
 	}
-	return quantity.ScaledValue(scaleOf(name))
+	return quantity.ScaledValue(ScaleOf(name))
 }
 
 func (c *Chain) readQuotas() {
@@ -86,7 +87,7 @@ func (c *Chain) readQuotas() {
 			hard := q.Hard[name]
 			q.hard, q.Spent = append(q.hard, amountOf(name, hard)), append(q.Spent, amountOf(name, q.Used[name]))
 			q.exceeded = append(q.exceeded, &Refusal{
-				Kind: KindResourceQuota, Key: key, Exceeded: name,
+				Kind: KindResourceQuota, Key: key, Resource: name, Full: true,
 				Sentence: fmt.Sprintf("The ResourceQuota %s refuses new pods, because they would take %s past its %s.", key, name, &hard),
 			})
 		}
@@ -135,7 +136,7 @@ func (c *Chain) Charges(template *model.Template) []Charge {
 		for i, name := range q.Resources {
 			if charge.Amounts[i] = amountOf(name, usage[name]); charge.unspecified == nil && leavesUnspecified(pod, name) {
 				charge.unspecified = &Refusal{
-					Kind: KindResourceQuota, Key: q.Key,
+					Kind: KindResourceQuota, Key: q.Key, Resource: name,
 					Sentence: fmt.Sprintf("The ResourceQuota %s refuses new pods, because it bounds %s and a container states none.", q.Key, name),
 				}
 			}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// BusyFleet yields a cluster for benchmarks, in parts: the nodes, and then each Deployment with its budget.
+// BusyFleet yields a cluster for benchmarks, in parts: the nodes, and then each Deployment with its budget and Service.
 // It has three zones, a node and a Deployment for each 30 pods, and 40 sizes of pod. Both pools have 70% of
 // their CPU requested, so that room runs out when a zone is lost. Of ten Deployments one has a hard zone
 // constraint and the rest a soft one, and another one has a priority that lets it preempt.
@@ -46,7 +46,20 @@ func BusyFleet(pods int, changes ...func(*corev1.Pod)) iter.Seq[*Cluster] {
 			asks := Asks(fmt.Sprint(300+100*dice.IntN(10), "m"), fmt.Sprint(1+dice.IntN(4), "Gi"))
 			c.Deployment(name, at, append([]func(*corev1.Pod){spread, priority, asks, Selects("pool", poolOf(w))}, changes...)...)
 			c.Budget(name, "10%", each)
+			c.addAdmission(name, w, w%perNamespace == 0)
 		}
+	}
+}
+
+// addAdmission gives each workload a Service, each namespace a quota, and the first ten workloads a webhook to serve.
+func (c *Cluster) addAdmission(name string, number int, firstInNamespace bool) {
+	if number < 10 {
+		c.Webhook(name)
+	} else {
+		c.Service(name)
+	}
+	if firstInNamespace {
+		c.Quota(corev1.ResourceRequestsCPU, "4000", "1125")
 	}
 }
 

@@ -113,6 +113,8 @@ type Readiness struct {
 
 // Forecast is what was expected of a workload when the drill began.
 type Forecast struct {
+	// CutOffBy are the needs that it was to lose, as NAMESPACE/TYPE/NAME.
+	CutOffBy    []string       `json:"cutOffBy,omitempty"`
 	Impact      catalog.Impact `json:"impact"`
 	ReadyAtOnce int            `json:"readyAtOnce"`
 	// ReadyAfter is nil if not every namespace could be read.

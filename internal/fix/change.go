@@ -43,6 +43,8 @@ type draft struct {
 	// budgets take the place of those with their names, and a node is added like each of nodes.
 	budgets []*model.Budget
 	nodes   []*model.Node
+	// objects are edits of what admits pods.
+	objects []objectEdit
 	// staleStatus says that the budgets need a new status.
 	staleStatus bool
 	// scaled is set by an edit of the replicas.

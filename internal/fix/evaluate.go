@@ -20,6 +20,9 @@ import (
 
 // Evaluator proves changes on one cluster. It is not safe for concurrent use.
 type Evaluator struct {
+	// OutOfOneZone, if set, lists the ways to spread a workload that serves a webhook, the mildest first.
+	OutOfOneZone func(*spread.Workload) [][]Edit
+
 	snapshot *model.Snapshot
 	options  spread.Options
 	today    *forecast.Forecaster
@@ -52,6 +55,8 @@ type Result struct {
 	// Together says that the figures suppose other changes made too, as there were too many to play one by one.
 	Together bool
 
+	// outcomes are those of Losses, with every workload.
+	outcomes []*forecast.Outcome
 	draft    *draft
 	revision sim.Revision
 	// before is the template that the edits were applied to.
@@ -220,6 +225,7 @@ func (e *Evaluator) judge(after *model.Snapshot, batch []*Result, scenarios []fo
 		}
 	}
 	for _, r := range batch {
+		r.outcomes = outcomes
 		r.Objection = cmp.Or(autoscalerObjection(r, e.today.Cluster().Zones), r.Objection)
 	}
 	return outcomes
@@ -247,6 +253,9 @@ func (e *Evaluator) apply(like []*model.Node, batch []*Result, orders, luck int)
 	})
 	edited, synced := map[model.Key]*model.Budget{}, budgetSyncer(after.Pods)
 	for _, r := range passed(batch) {
+		for _, edit := range r.draft.objects {
+			edit.applyTo(after)
+		}
 		if r.draft.scaled != nil {
 			r.draft.scaled.raiseAutoscaler(after)
 		}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -27,9 +29,32 @@ type Remedy struct {
 	autoscaled bool
 }
 
+// CheckTwoPods goes with a change that gives a webhook a second replica.
+const CheckTwoPods = "First check that it can run as two pods."
+
+// Sentence says what to do, and where if that is on the workload behind a webhook.
+func (r *Remedy) Sentence() string {
+	sentence := r.Result.Sentence()
+	if r.Obstacle != catalog.ObstacleWebhook {
+		return sentence
+	}
+	if r.draft.scaled != nil {
+		sentence += " " + CheckTwoPods
+	}
+	return fmt.Sprintf("On %s: %s", r.Workload.AsNeed(), sentence)
+}
+
 type proposal struct {
-	Edit
+	Change
 	obstacle catalog.Obstacle
+}
+
+// key is the same for all the workloads that one change would mend.
+func (p proposal) key() string {
+	if _, shared := p.Edits[0].(objectEdit); shared {
+		return p.Sentence()
+	}
+	return fmt.Sprint(p.Workload, p.Sentence())
 }
 
 // Remedies finds, for those of an outcome's workloads that have a change to try, the mildest that
@@ -48,34 +73,53 @@ func (e *Evaluator) Remedies(outcome *forecast.Outcome, chosen []*forecast.Workl
 		if len(chosen) == 0 {
 			return remedies
 		}
-		key := func(w *forecast.Workload) string { return fmt.Sprint(w.Workload, untried[w][0].Sentence()) }
-		var changes []Change
-		var keys []string
+		e.evaluateFirst(chosen, untried, outcome.Scenario)
 		for _, w := range chosen {
-			if known := e.remedies[key(w)]; known == nil || known.Losses != nil && known.in(outcome.Scenario) == nil {
-				changes, keys = append(changes, Change{Workload: w.Workload, Edits: []Edit{untried[w][0].Edit}}), append(keys, key(w))
+			// Another change to the same workload may have had this round.
+			if result := e.tried(untried[w][0], outcome.Scenario); result != nil {
+				remedies[w].consider(result, untried[w][0].obstacle, outcome.Scenario)
+				untried[w] = untried[w][1:]
 			}
-		}
-		for i, result := range e.Evaluate(changes, outcome.Scenario) {
-			e.remedies[keys[i]] = result
-		}
-		for _, w := range chosen {
-			remedies[w].consider(e.remedies[key(w)], untried[w][0].obstacle, outcome.Scenario)
-			untried[w] = untried[w][1:]
 		}
 	}
 }
 
-// in gives the workload's forecast with the change, or nil if the scenario was not played.
-func (r *Result) in(scenario forecast.Scenario) *forecast.Workload {
-	if i := slices.IndexFunc(r.Losses, func(loss Loss) bool { return reflect.DeepEqual(loss.Scenario, scenario) }); i >= 0 {
-		return r.Losses[i].After
+// tried gives the result of a proposal in a scenario, or nil if that is yet to be played.
+func (e *Evaluator) tried(p proposal, scenario forecast.Scenario) *Result {
+	if known := e.remedies[p.key()]; known != nil && (known.Losses == nil || known.outcome(scenario) != nil) {
+		return known
+	}
+	return nil
+}
+
+// evaluateFirst plays the first of each workload's proposals, with one change to any one workload.
+func (e *Evaluator) evaluateFirst(chosen []*forecast.Workload, untried map[*forecast.Workload][]proposal, scenario forecast.Scenario) {
+	var changes []Change
+	var keys []string
+	proposed, changed := map[string]bool{}, map[model.Workload]bool{}
+	for _, w := range chosen {
+		if p := untried[w][0]; e.tried(p, scenario) == nil && !proposed[p.key()] && !changed[p.Workload] {
+			changes, keys, proposed[p.key()], changed[p.Workload] = append(changes, p.Change), append(keys, p.key()), true, true
+		}
+	}
+	for i, result := range e.Evaluate(changes, scenario) {
+		e.remedies[keys[i]] = result
+	}
+}
+
+// outcome is nil if the scenario was not played with the change.
+func (r *Result) outcome(scenario forecast.Scenario) *forecast.Outcome {
+	if i := slices.IndexFunc(r.outcomes, func(o *forecast.Outcome) bool { return reflect.DeepEqual(o.Scenario, scenario) }); i >= 0 {
+		return r.outcomes[i]
 	}
 	return nil
 }
 
 func (best *Remedy) consider(result *Result, obstacle catalog.Obstacle, scenario forecast.Scenario) {
-	played := result.in(scenario)
+	var played *forecast.Workload
+	if outcome := result.outcome(scenario); outcome != nil {
+		played = outcome.Find(best.Played.Workload)
+	}
 	switch helps := played != nil && (beats(played, best.Played) || best.beatenAfterScaleUp(played)); {
 	case result.Passed() && helps:
 		best.Result, best.Obstacle, best.Played = result, obstacle, played
@@ -109,10 +153,28 @@ func (e *Evaluator) propose(w *forecast.Workload, autoscalers model.Autoscalers,
 			edits = append(edits, givingWay(w.Subject, obstacle)...)
 		}
 		for _, edit := range edits {
-			proposals = append(proposals, proposal{edit, obstacle.Code})
+			proposals = append(proposals, proposal{Change{Workload: w.Workload, Edits: []Edit{edit}}, obstacle.Code})
+		}
+		for _, server := range e.servers(obstacle) {
+			for _, edits := range e.OutOfOneZone(server) {
+				proposals = append(proposals, proposal{Change{Workload: server.Workload, Edits: edits}, obstacle.Code})
+			}
 		}
 	}
 	return proposals
+}
+
+// servers are the workloads behind the webhook that an obstacle is, if that can be mended.
+func (e *Evaluator) servers(met forecast.Obstacle) (servers []*spread.Workload) {
+	if met.Code != catalog.ObstacleWebhook || e.OutOfOneZone == nil {
+		return nil
+	}
+	for _, w := range ptr.Deref(e.today.Cluster().Services[met.Admission.Webhook.Service], sim.Service{}).Workloads {
+		if w.Subject != nil {
+			servers = append(servers, w.Subject)
+		}
+	}
+	return servers
 }
 
 // EditsFor lists the edits that bear on one obstacle, the mildest first. The autoscaler is the workload's, or nil.
@@ -120,6 +182,8 @@ func (e *Evaluator) EditsFor(w *forecast.Workload, met forecast.Obstacle, autosc
 	template, key, zones := met.Template, met.Refusal.Subject, e.today.Cluster().Zones
 	forbidden := func(zone string) bool { return !zones.Allows(template.Scheduling.Rules, zone) }
 	switch filter := met.Refusal.Filter; {
+	case met.Code == catalog.ObstacleRefused:
+		return Admitting(e.snapshot, met.Admission, w.Subject.Pods)
 	case met.LacksNode != nil:
 		return []Edit{AddNode{met.LacksNode, e.today.PoolOf(met.LacksNode), met.LacksNode.Labels[zones.Key]}}
 	case filter == placement.TopologySpread:

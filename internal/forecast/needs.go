@@ -46,6 +46,11 @@ func (w *Workload) LostDeclaredNeeds() []*LostNeed {
 	return slices.DeleteFunc(slices.Clone(w.CutOffBy), func(need *LostNeed) bool { return need.DNS })
 }
 
+// Stops says whether the workload would stop working, by itself or for what it needs.
+func (w *Workload) Stops() bool {
+	return w.Impact.Severe() || len(w.CutOffBy) > 0
+}
+
 // StaysCutOff says that something which it needs may not work again by itself.
 func (w *Workload) StaysCutOff() bool {
 	return slices.ContainsFunc(w.CutOffBy, func(need *LostNeed) bool { return !need.Returns })

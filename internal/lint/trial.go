@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spread-exporter/spread-exporter/internal/fix"
+	"github.com/spread-exporter/spread-exporter/internal/fix/remedy"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
@@ -29,7 +30,7 @@ type trial struct {
 func (l *linter) newTrial(snapshot *model.Snapshot) *trial {
 	analysis := spread.Analyze(snapshot, l.Analysis)
 	forecaster := forecast.New(snapshot, analysis, l.Pools)
-	return &trial{forecaster, fix.NewEvaluator(snapshot, l.Analysis, forecaster), snapshot, analysis, l.ScaleUp}
+	return &trial{forecaster, remedy.NewEvaluator(snapshot, l.Analysis, forecaster), snapshot, analysis, l.ScaleUp}
 }
 
 // An imagined cluster is kept small.

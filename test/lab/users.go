@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 // User is a ServiceAccount. The audit log holds all of its requests.
@@ -101,11 +103,9 @@ func (c *Cluster) SetRules(user User, rules ...rbacv1.PolicyRule) {
 
 // ExporterRules lets a user list and watch what the exporter reads, except the resources named.
 func ExporterRules(except ...string) []rbacv1.PolicyRule {
-	groups := map[string]string{
-		"nodes": "", "namespaces": "", "persistentvolumes": "", "pods": "", "events": "", "replicationcontrollers": "",
-		"replicasets": "apps", "deployments": "apps", "statefulsets": "apps",
-		"jobs": "batch", "poddisruptionbudgets": "policy", "horizontalpodautoscalers": "autoscaling",
-		"persistentvolumeclaims": "", "csinodes": "storage.k8s.io", "controllerrevisions": "apps", "priorityclasses": "scheduling.k8s.io",
+	groups := map[string]string{"events": "", "replicationcontrollers": ""}
+	for _, kind := range model.Kinds {
+		groups[kind.Resource] = kind.GroupVersionKind().Group
 	}
 	for _, resource := range except {
 		delete(groups, resource)

@@ -72,6 +72,7 @@ func Run(t *testing.T, promtool string, rules []byte) {
 			}
 		}
 	})
+	t.Run("one root cause raises one alert", func(t *testing.T) { playCascades(t, promtool, path, alerts) })
 	t.Run("a shared minimum raises one alert or none", func(t *testing.T) { playSharedMinimum(t, promtool, path, alerts) })
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {

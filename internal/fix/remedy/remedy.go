@@ -139,7 +139,9 @@ func (c Case) fitted(finding *catalog.Finding) Remedy {
 		return c.reachVolumes()
 	case catalog.CannotBeReplaced:
 		return c.makeReplaceable()
-	case catalog.WebhookInOneZone, catalog.ZoneOverloaded:
+	case catalog.WebhookInOneZone:
+		return c.spreadWebhook()
+	case catalog.ZoneOverloaded:
 		return Remedy{Advice: sentences(c.ServiceFault(finding).Sentence, finding.Fix)}
 
 	case catalog.PDBMissing:

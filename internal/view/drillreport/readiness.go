@@ -16,7 +16,7 @@ func writeHarm(page *terminal.Page, r *drill.Record) {
 		if w.BelowMinimumAtEnd {
 			still = append(still, name)
 		}
-		if w.Forecast != nil && !w.Forecast.Impact.Severe() && w.ReadyBefore > 0 && !w.BelowMinimumBefore {
+		if w.Forecast != nil && !w.Forecast.Impact.Severe() && len(w.Forecast.CutOffBy) == 0 && w.ReadyBefore > 0 && !w.BelowMinimumBefore {
 			unforeseen = append(unforeseen, name)
 		}
 	}
@@ -65,6 +65,9 @@ func forecastCells(f *drill.Forecast) []terminal.Cell {
 		return terminal.Cells("-", "-", "-")
 	}
 	impact := string(f.Impact)
+	if len(f.CutOffBy) > 0 {
+		impact += ", cut off"
+	}
 	if f.Certainty != catalog.Certain {
 		impact += " (" + string(f.Certainty) + ")"
 	}

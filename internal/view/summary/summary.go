@@ -47,7 +47,7 @@ type Counts struct {
 	Risk      int `json:"risk"`
 	Advice    int `json:"advice"`
 	None      int `json:"none"`
-	// The rest go by the zone whose loss would be worst for each workload, and count it once.
+	// The rest go by the zone whose loss would be worst for each workload, and count it once. One that would be cut off counts as down.
 	ZoneLossDown int `json:"zoneLossDown"`
 	// ZoneLossQuorum would keep a pod, but not its majority or its declared minimum.
 	ZoneLossQuorum  int `json:"zoneLossQuorum"`
@@ -133,7 +133,10 @@ func worstLosses(snapshot *model.Snapshot, analysis *spread.Result, options fore
 			if !seen || w.Impact.Compare(known.impact) < 0 {
 				known.impact = w.Impact
 			}
-			known.unknown = known.unknown || w.ImpactUnknown
+			if len(w.CutOffBy) > 0 {
+				known.impact = catalog.ImpactDown
+			}
+			known.unknown = known.unknown || w.ImpactUnknown || w.NeedsInDoubt
 			worst[w.Workload] = known
 		}
 	}

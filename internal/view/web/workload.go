@@ -101,7 +101,7 @@ func (v *workloadView) addForecast() {
 			v.Fates = append(v.Fates, fate{found, zone.Zone})
 		}
 	}
-	v.Stops = slices.DeleteFunc(slices.Clone(v.Fates), func(f fate) bool { return !f.Impact.Severe() })
+	v.Stops = slices.DeleteFunc(slices.Clone(v.Fates), func(f fate) bool { return !f.Stops() })
 	if alert := v.Forecast.Alerts[v.Asked]; alert != nil && alert.Raised() {
 		v.Alerts = append(slices.Clone(v.Alerts), report.NewAlert(v.Asked.Namespace, alert))
 	}

@@ -90,11 +90,13 @@ func newZoneLoss(zone *outlook.ZoneLoss) *zoneLoss {
 	for _, impact := range catalog.Impacts() {
 		word := impactWords[impact]
 		if impact == catalog.ImpactNone {
-			word = "perhaps affected"
+			word = "affected in another way"
 		}
 		loss.Tallies = loss.tally(loss.Tallies, word, impactTone(impact), func(f fate) bool { return f.Impact == impact })
 	}
 	loss.OfThose = loss.tally(nil, "not recovered", "warn", func(f fate) bool { return f.Meets(forecast.NotRecovered) == forecast.Yes })
+	loss.OfThose = loss.tally(loss.OfThose, "cut off", "bad", func(f fate) bool { return len(f.CutOffBy) > 0 })
+	loss.OfThose = loss.tally(loss.OfThose, "overloaded", "warn", fate.Overloaded)
 	loss.OfThose = loss.tally(loss.OfThose, "not certain", "warn", func(f fate) bool { return f.Certainty != catalog.Certain })
 	return loss
 }
@@ -122,6 +124,11 @@ func impactTone(impact catalog.Impact) string {
 // Tone is the class for its impact.
 func (f fate) Tone() string {
 	return impactTone(f.Impact)
+}
+
+// Overloaded says that the pods which are left would use more CPU than they request.
+func (f fate) Overloaded() bool {
+	return f.Meets(forecast.Overloaded) == forecast.Yes
 }
 
 // Unknown says that ReadyAfter is only a lower bound.

@@ -228,7 +228,7 @@ func (s *Scenario) subject() string {
 
 // harmed says whether there is anything to say of the workload.
 func (w *Workload) harmed() bool {
-	return w.Impact != catalog.ImpactNone || len(w.Obstacles) > 0 || w.Certainty != catalog.Certain || w.cutOff()
+	return w.Impact != catalog.ImpactNone || len(w.Obstacles) > 0 || w.Certainty != catalog.Certain || w.cutOff() || len(w.MayNeed) > 0
 }
 
 // label names a workload briefly. Bare pods and Jobs have only a type.

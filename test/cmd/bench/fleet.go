@@ -23,6 +23,7 @@ const (
 	podsPerNode           = 30
 	podsPerWorkload       = 30
 	workloadsPerNamespace = 50
+	webhooks              = 10
 	podToken              = "p99"
 )
 
@@ -64,7 +65,12 @@ func (f fleet) copies() iter.Seq2[object, []string] {
 			tokens := []string{"team-9999", namespace, "service-99999", name}
 			if w%workloadsPerNamespace == 0 {
 				emit(f.namespace, tokens...)
+				emit(f.quota, tokens...)
 			}
+			if w < webhooks {
+				emit(f.webhook, tokens...)
+			}
+			emit(f.service, tokens...)
 			emit(f.deployment, tokens...)
 			emit(f.replicaSet, tokens...)
 			emit(f.budget, tokens...)
@@ -86,6 +92,7 @@ func (f fleet) encoded(t lab.T, encode func(object) ([]byte, error)) iter.Seq2[s
 	folders := map[object]string{
 		f.namespace: "namespaces", f.node: "minions", f.deployment: "deployments",
 		f.replicaSet: "replicasets", f.budget: "poddisruptionbudgets", f.pod: "pods",
+		f.service: "services/specs", f.quota: "resourcequotas", f.webhook: "validatingwebhookconfigurations",
 	}
 	texts := map[object]string{}
 	for prototype := range folders {

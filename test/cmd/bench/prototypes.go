@@ -2,6 +2,9 @@ package main
 
 import (
 	_ "embed"
+	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -26,7 +29,7 @@ type object interface {
 
 // prototypes are as an API server returned them, with its defaults and managedFields.
 type prototypes struct {
-	namespace, node, deployment, replicaSet, budget, pod object
+	namespace, node, deployment, replicaSet, budget, pod, service, quota, webhook object
 }
 
 func makePrototypes(t lab.T) prototypes {
@@ -79,6 +82,30 @@ func makePrototypes(t lab.T) prototypes {
 	lab.Must(t, err)
 	markRunning(pod)
 	p.pod = keep(client.CoreV1().Pods(team).UpdateStatus(ctx, pod, asKubelet))
+
+	p.service = keep(client.CoreV1().Services(team).Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: deployment.Name, Labels: template.Labels},
+		Spec: corev1.ServiceSpec{
+			ClusterIP: corev1.ClusterIPNone, Selector: deployment.Spec.Selector.MatchLabels, Ports: []corev1.ServicePort{{Name: "http", Port: 443}},
+		},
+	}, asController))
+	amounts := func(pods, cpu string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourcePods: resource.MustParse(pods), corev1.ResourceRequestsCPU: resource.MustParse(cpu)}
+	}
+	quota, err := client.CoreV1().ResourceQuotas(team).Create(ctx, &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: team}, Spec: corev1.ResourceQuotaSpec{Hard: amounts("3000", "3000")},
+	}, asController)
+	lab.Must(t, err)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: amounts("1500", "1000")}
+	p.quota = keep(client.CoreV1().ResourceQuotas(team).UpdateStatus(ctx, quota, metav1.UpdateOptions{}))
+	// The benchmark creates no pod through the API, so nothing calls it.
+	webhook := ct.New()
+	webhook.Namespace = team
+	served := *webhook.Webhook(deployment.Name)
+	served.SideEffects, served.AdmissionReviewVersions = new(admissionv1.SideEffectClassNone), []string{"v1"}
+	p.webhook = keep(client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: deployment.Name}, Webhooks: []ct.Webhook{served},
+	}, asController))
 	return p
 }
 
