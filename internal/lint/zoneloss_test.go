@@ -2,6 +2,7 @@ package lint_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -71,13 +72,22 @@ func TestANeighbourThatIsPreemptedWhollyIsDown(t *testing.T) {
 	wantText(t, result, "deployment/filler in shop: outage.")
 }
 
+// The manifest asks for no room, in clusters that a zone's loss leaves a little short of it.
 func TestANewWinnerOfAnOldRaceHarmsNoNeighbour(t *testing.T) {
-	c := sixNodes()
-	for i := range 20 {
-		c.Deployment(fmt.Sprint("team-", i), ct.At{fmt.Sprint("a", i%2): 1, fmt.Sprint("b", i%2): 1, fmt.Sprint("c", i%2): 1}, ct.Asks("2200m", "1Gi"))
-	}
-	if result := gated(web("Deployment", 3, 0, "", ""), c); len(result.Neighbours) > 0 {
-		t.Errorf("got %v", result.Neighbours)
+	for seed := range uint64(3) {
+		c, random := sixNodes(), rand.New(rand.NewPCG(seed, 0))
+		for team, total := 0, 0; total < 41_500; team++ {
+			milliCPU := 200 + random.IntN(600)
+			if team%10 == 0 {
+				milliCPU = 3000
+			}
+			total += milliCPU
+			at := ct.At{fmt.Sprint("a", team%2): 1, fmt.Sprint("b", team%2): 1, fmt.Sprint("c", team%2): 1}
+			c.Deployment(fmt.Sprint("team-", team), at, ct.Asks(fmt.Sprint(milliCPU+20, "m"), "1Mi"))
+		}
+		if result := gated(web("Deployment", 3, 0, "", ""), c); len(result.Neighbours) > 0 {
+			t.Errorf("seed %d: got %v", seed, result.Neighbours)
+		}
 	}
 }
 
