@@ -3,6 +3,7 @@ package forecast
 import (
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 )
 
 // Condition is a harm that a check can fail on: an Impact, which any worse impact meets too, or one of those below.
@@ -76,7 +77,7 @@ func answer(yes, perhaps bool) Answer {
 // fault says how badly the workload meets a condition. Baselines store these measures, so none may change.
 func (w *Workload) fault(condition Condition, scenario Scenario) *gate.Fault {
 	f := &gate.Fault{Key: gate.KeyOf(w.Workload, string(condition)), Doubt: w.Meets(condition) == Perhaps, Contested: w.Certainty == catalog.Contested}
-	f.Zone = scenario.Subject()
+	f.Zone, f.LacksEvidence = scenario.Subject(), f.Doubt && (w.NeedsInDoubt || sim.LacksEvidence(w.Reason))
 	lost, lostAtWorst := max(w.Ready-w.ReadyAfter, 0), max(w.Ready-w.ReadyAtWorst, 0)
 	switch {
 	case condition == NotRecovered:

@@ -102,8 +102,8 @@ func (b *Baseline) Compare(faults []*Fault, asked func(*Fault) bool) *Comparison
 		unused[f.Key] = append(unused[f.Key], f)
 	}
 	c := &Comparison{New: []*Fault{}, Mended: []*Fault{}}
-	// A new outage hides the faults that a workload had, and mends none.
-	inOutage, present := map[model.Workload]bool{}, map[Key]bool{}
+	// A new outage, or missing evidence, hides the faults that a workload had, and mends none.
+	hidden, present := map[model.Workload]bool{}, map[Key]bool{}
 	for _, f := range faults {
 		if present[f.Key] = true; !asked(f) {
 			continue
@@ -115,11 +115,11 @@ func (b *Baseline) Compare(faults []*Fault, asked func(*Fault) bool) *Comparison
 			c.Known++
 			continue
 		}
-		f.Worse, c.New = len(earlier) > 0, append(c.New, f)
-		inOutage[f.Workload()] = inOutage[f.Workload()] || f.Condition == Outage
+		f.Worse, c.New = len(earlier) > 0 && !f.LacksEvidence, append(c.New, f)
+		hidden[f.Workload()] = hidden[f.Workload()] || f.Condition == Outage || f.LacksEvidence
 	}
 	for _, f := range b.Faults {
-		if asked(f) && !present[f.Key] && !inOutage[f.Workload()] {
+		if asked(f) && !present[f.Key] && !hidden[f.Workload()] {
 			c.Mended = append(c.Mended, f)
 		}
 	}

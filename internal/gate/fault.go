@@ -40,6 +40,8 @@ type Fault struct {
 	// Worse says that the baseline has it in a milder form.
 	Worse bool `json:"worse,omitempty"`
 
+	// LacksEvidence marks a doubt that rests on something which was not read. No baseline covers it.
+	LacksEvidence bool `json:"-"`
 	// Known says that the baseline covers it.
 	Known bool `json:"-"`
 }
@@ -68,7 +70,7 @@ func (k Key) compare(other Key) int {
 // against the earlier worst, so that the luck of a race for room does not count as a change.
 func (f *Fault) covers(later *Fault) bool {
 	switch {
-	case f.Doubt && !later.Doubt && (!f.Contested || !later.Contested):
+	case later.LacksEvidence, f.Doubt && !later.Doubt && (!f.Contested || !later.Contested):
 		return false
 	case later.Impact != f.Impact:
 		return later.Impact.Compare(f.Impact) > 0

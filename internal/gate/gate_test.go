@@ -28,6 +28,7 @@ func TestOnlyAFaultThatIsNoWorseIsKnown(t *testing.T) {
 		"a failure now in doubt":    {gate.Fault{Severity: 1}, gate.Fault{Doubt: true}, true},
 		"a race that is lost":       {gate.Fault{Doubt: true, Contested: true, AtWorst: 1}, gate.Fault{Contested: true, Severity: 1}, true},
 		"a race that cannot be won": {gate.Fault{Doubt: true, Contested: true, AtWorst: 1}, gate.Fault{Severity: 1}, false},
+		"missing evidence":          {gate.Fault{Doubt: true}, gate.Fault{Doubt: true, LacksEvidence: true}, false},
 		"another zone":              {gate.Fault{Key: gate.Key{Zone: "a"}}, gate.Fault{Key: gate.Key{Zone: "b"}}, false},
 	} {
 		since := gate.NewBaseline("whatif", []*gate.Fault{&c.was}).Compare([]*gate.Fault{&c.now}, every)

@@ -82,12 +82,13 @@ func (z *zoneLoss) harmToNeighbours(conditions []forecast.Condition) []*gate.Fau
 	faults = gate.NewBaseline("", before).Compare(faults, func(*gate.Fault) bool { return true }).New
 
 	// Where pods race for room already, any rollout changes who loses. That is harm only if more nodes are lacking.
-	raced := map[string]bool{}
+	// Nor is it the manifests' doing that something about a neighbour was not read.
+	raced, known := map[string]bool{}, map[gate.Key]bool{}
 	for _, f := range before {
-		raced[f.Zone] = raced[f.Zone] || f.Contested
+		raced[f.Zone], known[f.Key] = raced[f.Zone] || f.Contested, true
 	}
 	faults = slices.DeleteFunc(faults, func(f *gate.Fault) bool {
-		return f.Contested && f.Impact == "" && raced[f.Zone] && z.after.missingNodes(f.Zone) <= today.missingNodes(f.Zone)
+		return f.LacksEvidence && known[f.Key] || f.Contested && f.Impact == "" && raced[f.Zone] && z.after.missingNodes(f.Zone) <= today.missingNodes(f.Zone)
 	})
 	for _, f := range faults {
 		// It works today, so this outage is no doubt but the harm itself.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -26,7 +27,6 @@ const (
 	doubtOrderedQuorum   = "A member may need a majority to become ready, and its StatefulSet starts one at a time. podManagementPolicy: Parallel starts them together."
 	doubtToleratesCordon = "Its pods tolerate the cordon, so a replacement can land on a drained node and stay there."
 	doubtUnexplained     = "The scheduler refuses one of its pods now, for a reason that is not modelled."
-	doubtUnreadRevision  = "Its pods come back at revision %s, whose ControllerRevision was not read."
 	doubtWebhookMatch    = "A fail-closed webhook has no ready pod. Whether it is called depends on its matchConditions, or on a namespace that was not read."
 	doubtWebhookReturn   = "It waits for a fail-closed webhook, and whether that comes back is not known."
 	doubtUnreadyPod      = "One of its pods is not ready, and may become so by itself."
@@ -38,6 +38,25 @@ const (
 	doubtSmallerMachine = "A smaller machine than the cluster has may still be within it."
 	doubtZoneOfNode     = "The pods need a node in a particular zone, and cluster-autoscaler cannot choose the zone within a group that spans several."
 )
+
+// The doubts that more evidence would end.
+const (
+	doubtUnreadNamespaces = "Pod affinity selects namespaces by their labels, and no namespace was read."
+	doubtUnreadSet        = "Its StatefulSet was not read, so it is not known whether that makes its pods in order."
+	doubtUnreadRoom       = "Some nodes do not say how much room they have."
+	doubtUnreadVolume     = "The volume of its claim %s is not known."
+	doubtUnreadRevision   = "Its pods come back at revision %s, whose ControllerRevision was not read."
+)
+
+// LacksEvidence tells a doubt about what was not read from one about what is not modelled.
+func LacksEvidence(doubt string) bool {
+	return slices.ContainsFunc([]string{
+		DoubtMissingNodes, DoubtOtherNamespaces, doubtUnreadNamespaces, doubtUnreadSet, doubtUnreadRoom, doubtUnreadVolume, doubtUnreadRevision,
+	}, func(format string) bool {
+		start, end, _ := strings.Cut(format, "%s")
+		return strings.HasPrefix(doubt, start) && strings.HasSuffix(doubt, end)
+	})
+}
 
 // Unmodelled says why the scheduling of such pods cannot be played, and is empty if it can.
 func Unmodelled(template *model.Template) string {
@@ -59,7 +78,7 @@ func (c *Cluster) controllerDoubt(pod *placement.Pod) string {
 	case Unmodelled(pod.Template) != "":
 		return Unmodelled(pod.Template)
 	case c.State.NeedsNamespaces(pod):
-		return "Pod affinity selects namespaces by their labels, and no namespace was read."
+		return doubtUnreadNamespaces
 	case !owner.KeepsReplicas() && !owner.Intermediate():
 		return fmt.Sprintf("What a %s does about a lost pod is not modelled.", owner.Kind)
 	}
@@ -130,13 +149,13 @@ func (run *Run) Unknown(r *Replica, met Obstacle) string {
 	case r.Doubt != "" || r.Workload.Doubt != "":
 		return cmp.Or(r.Doubt, r.Workload.Doubt)
 	case met.Cause == AwaitsEarlierPod && r.Workload.revision.Owner == nil:
-		return "Its StatefulSet was not read, so it is not known whether that makes its pods in order."
+		return doubtUnreadSet
 	case met.Refusal.Filter == placement.Room && run.unmeasured:
-		return "Some nodes do not say how much room they have."
+		return doubtUnreadRoom
 	}
 	for _, claim := range r.Pod.ClaimNames() {
 		if run.State.Volume(r.Pod.Namespace(), claim) == nil && r.Kind != NoController {
-			return fmt.Sprintf("The volume of its claim %s is not known.", claim)
+			return fmt.Sprintf(doubtUnreadVolume, claim)
 		}
 	}
 	return r.Unknown
