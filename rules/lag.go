@@ -14,6 +14,7 @@ import (
 // does no harm. One that is briefly false resolves the alert and restarts its wait, and the forms here prevent that.
 
 // longestChain counts the rules between a scraped series and the alert that is furthest from it.
+// SpreadSharedDrift is two further, and its records hold themselves.
 const longestChain = 9
 
 func (c Config) toleratesLag() bool {

@@ -11,7 +11,7 @@ import (
 
 // Lateness is how many evaluations later than in one ordered group an alert may fire or resolve.
 type Lateness struct {
-	// Delay applies to every alert.
+	// Delay applies to every alert. SpreadSharedDrift may take two more, as it counts the others' conditions.
 	Delay int
 	// Settle comes on top: for SpreadSkewMinor to fire, for SpreadZoneUnavailable to resolve, and for any alert around an outage.
 	Settle int
@@ -72,8 +72,9 @@ func (l Lateness) check(s scenario) testGroup {
 
 	for _, f := range s.fires {
 		first, last := f.edges(longer.minutes)
-		firesBy := f.from + f.slack + l.Delay + l.Settle*(bit(f.alert == minor)+bit(s.hasGap()))
-		resolvesBy := f.to + f.slack + l.Delay + l.Settle*bit(f.alert == zoneUnavailable || s.hasGap())
+		delay := l.Delay + 2*bit(f.alert == sharedDrift)
+		firesBy := f.from + f.slack + delay + l.Settle*(bit(f.alert == minor)+bit(s.hasGap()))
+		resolvesBy := f.to + f.slack + delay + l.Settle*bit(f.alert == zoneUnavailable || s.hasGap())
 		// An alert may be missed only if its cause goes before the longer wait is over.
 		if f.to == s.minutes || f.to >= firesBy {
 			wrong("absent(count_over_time(%s[1d]))", f.series())

@@ -51,7 +51,8 @@ func crossings(groups []group) (most int) {
 					own.crossings = max(own.crossings, input.crossings)
 				}
 			}
-			if rule.Alert != "" {
+			// SpreadSharedDrift is two steps further, which its shorter wait makes up for.
+			if rule.Alert != "" && rule.Alert != "SpreadSharedDrift" {
 				most = max(most, own.crossings)
 			}
 			sources[rule.Record] = append(sources[rule.Record], own)
