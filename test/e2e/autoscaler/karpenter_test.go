@@ -16,6 +16,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 	"github.com/spread-exporter/spread-exporter/internal/view/whatif"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 )
@@ -60,15 +61,25 @@ func TestKarpenterBearsTheForecastOut(t *testing.T) {
 	w.karpenter = w.StartKarpenter(4, 8)
 	w.build()
 
-	var report whatif.Report
-	printed := lab.Run(t, exec.Command(plugin, "whatif", "-A", "--lose", lab.ZoneA, "--kubeconfig", w.Kubeconfig, "-o", "json"))
-	lab.Must(t, json.Unmarshal([]byte(printed), &report))
+	// The forecast is made from a dump, so that it can run while the zone goes.
+	var printed strings.Builder
+	cmd := exec.Command(plugin, "whatif", "-A", "--lose", lab.ZoneA, "-o", "json", "-f", lab.WriteFile(t, "cluster.json", w.Dump("json")),
+		"-f", lab.WriteFile(t, "nodepools.yaml", w.Kubectl(strings.Fields(dump.NodePoolsCommand)[1:]...)))
+	cmd.Stdout = &printed
+	forecast := lab.StartCommand(t, cmd)
+	live := lab.Run(t, exec.Command(plugin, "whatif", "-n", "soft", "--lose", lab.ZoneA, "-o", "json", "--kubeconfig", w.Kubeconfig))
+	if !strings.Contains(live, `"readyAfterScaleUp": 6`) {
+		t.Errorf("from the live cluster, the forecast is %s", live)
+	}
 
 	w.Kubectl("annotate", "nodepools", "--all", lab.LostZoneAnnotation+"="+lab.ZoneA)
 	for _, node := range w.Nodes(lab.ZoneA) {
 		w.kubelets.Silence(node.Name)
 	}
 	w.awaitRest("the loss has played out", quietAfterLoss, false)
+	forecast.Succeed()
+	var report whatif.Report
+	lab.Must(t, json.Unmarshal([]byte(printed.String()), &report))
 	w.checkScripts(report.Scenarios[0])
 	w.compare(report.Scenarios[0])
 }
