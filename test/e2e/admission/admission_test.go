@@ -122,7 +122,9 @@ func TestPodsComeBackOnlyIfAdmitted(t *testing.T) {
 
 func (w *world) build() {
 	for _, zone := range []string{"a", "b", "c"} {
-		w.Create(lab.Node(zone, zone))
+		node := lab.Node(zone, zone)
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
+		w.Create(node)
 	}
 	w.awaitSchedulable("a", "b", "c")
 	w.Kubectl("create", "priorityclass", "classless", "--value=10")
