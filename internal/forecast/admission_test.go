@@ -3,6 +3,7 @@ package forecast_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,5 +123,26 @@ func TestAWebhookWithNoPodsInSightIsNamed(t *testing.T) {
 	}
 	if want := []string{"webhooks outside the cluster (audit.example.com) false", "the pods of the webhooks unread.example.com true"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestARolloutMeetsAdmission(t *testing.T) {
+	dead := func(operation admissionv1.OperationType) func(*ct.Cluster) {
+		return func(c *ct.Cluster) { gate(c, "gate", nil, ct.On(operation, "pods")) }
+	}
+	for want, build := range map[string]func(*ct.Cluster){
+		"no new pod is admitted": dead(admissionv1.Create), "no pod is deleted": dead(admissionv1.Delete),
+		"take pods past its 3": func(c *ct.Cluster) { c.Quota("pods", "3", "3") }, "": func(c *ct.Cluster) { c.Quota("pods", "4", "3") },
+	} {
+		c := threeNodes()
+		c.Deployment("web", oneEach)
+		build(c)
+		cluster := forecaster(c.Store().Snapshot(), forecast.Options{}).Cluster()
+		web := cluster.Workloads[0]
+		revision := cluster.Revision(web)
+		revision.Hash = "next"
+		if rollout := cluster.TryRollout(web, revision, 4); rollout.MustStall() != (want != "") || !strings.Contains(rollout.Sentence, want) {
+			t.Errorf("got %+v, want %q", rollout, want)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -232,6 +233,14 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 
 // stall says what keeps a rollout from finishing, and gives a replica that has met it.
 func (run *Run) stall(u *update) (Obstacle, *Replica) {
+	// The run has let the old pods go, which a webhook that is still down would not have.
+	for _, r := range run.Touched {
+		if r.Disruption == Updated || r.Disruption == ScaledDown {
+			if hook := run.admitter.blocking(r, r.Original, admission.Delete); hook != nil {
+				return Obstacle{Code: catalog.ObstacleWebhook, Admission: hook.refusal}, r
+			}
+		}
+	}
 	if u.controller.Kind == StatefulSet {
 		set := run.statefulSets.setOf(u.workload)
 		switch r := cmp.Or(run.statefulSets.holdsUpdate(set), set.firstUnready()); {

@@ -53,8 +53,12 @@ func (c Case) spreadWebhook() Remedy {
 }
 
 func (c Case) makeReplaceable() Remedy {
-	r := Remedy{Advice: sentences(c.Unreplaceable.Sentence, catalog.CannotBeReplaced.Fix)}
-	if refusal := c.Unreplaceable.Refusal; refusal != nil {
+	r, refusal := Remedy{Advice: sentences(c.Unreplaceable.Sentence, catalog.CannotBeReplaced.Fix)}, c.Unreplaceable.Refusal
+	switch {
+	case refusal == nil:
+	case refusal.Webhook != nil:
+		r.Advice = sentences(c.Unreplaceable.Sentence, "Keep two or more of the webhook's pods ready. Until then, evict nothing.")
+	default:
 		for _, edit := range fix.Admitting(c.snapshot, refusal, c.Pods) {
 			r.attempts = append(r.attempts, attempt{edits: []fix.Edit{edit}})
 		}

@@ -131,11 +131,23 @@ func (all *groups) of(heading, sentence, remedy string) *group {
 
 // obstacles groups the pods that do not come back, and those that cannot leave.
 func (s *Scenario) obstacles() (lost, held groups) {
+	// One object that refuses pods is one paragraph, with its fix, even if some of them would then meet another obstacle.
+	rootFixes := map[string]string{}
+	for _, w := range s.Workloads {
+		for _, obstacle := range w.Obstacles {
+			if obstacle.fix != nil && (obstacle.Code == catalog.ObstacleWebhook || obstacle.Code == catalog.ObstacleRefused) {
+				rootFixes[obstacle.Sentence] = cmp.Or(rootFixes[obstacle.Sentence], obstacle.Remedy)
+			}
+		}
+	}
 	for _, w := range s.Workloads {
 		for _, obstacle := range w.Obstacles {
 			member, into := fmt.Sprintf("%s (%d of %d lost)", w.label(), obstacle.Count, w.Ready), &lost
 			if obstacle.holds {
 				member, into = heldMember(w, obstacle), &held
+			}
+			if obstacle.fix == nil {
+				obstacle.Remedy = cmp.Or(rootFixes[obstacle.Sentence], obstacle.Remedy)
 			}
 			g := into.of(string(obstacle.Code), obstacle.Sentence, obstacle.Remedy)
 			g.members = append(g.members, member)

@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/test/lab"
 	"github.com/spread-exporter/spread-exporter/test/tools"
@@ -32,6 +35,8 @@ func main() {
 		for _, name := range []string{"zookeeper", "web", "checkout"} {
 			c.Create(lab.Budget(namespace, name, "1"))
 		}
+		c.Kubectl("annotate", "--namespace", namespace, "deployment/checkout", catalog.NeedsAnnotation+"=statefulset/zookeeper")
+		addWebhook(c, "policy")
 		c.Settle()
 
 		var packed bytes.Buffer
@@ -80,4 +85,15 @@ func addZooKeeper(c *lab.Cluster, zones ...string) {
 		c.Create(lab.Volume(namespace, fmt.Sprint("data-zookeeper-", i), zone)...)
 	}
 	c.Create(set)
+}
+
+// addWebhook gives a webhook one pod, which goes to the emptiest node. It must come last: nothing answers it, so no later pod is admitted.
+func addWebhook(c *lab.Cluster, name string) {
+	addDeployment(c, name, 1, "general", ct.Asks("100m", "128Mi"))
+	objects := ct.New()
+	webhook := objects.Webhook(name)
+	webhook.SideEffects, webhook.AdmissionReviewVersions = new(admissionv1.SideEffectClassNone), []string{"v1"}
+	service := objects.Objects[0].(*corev1.Service)
+	service.Spec.Ports = []corev1.ServicePort{{Port: 443}}
+	c.Create(service, objects.Objects[1].(runtime.Object))
 }
