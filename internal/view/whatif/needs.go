@@ -3,6 +3,7 @@ package whatif
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
@@ -79,4 +80,18 @@ func (s *Scenario) overloaded() (names []string) {
 		names = append(names, fmt.Sprintf("%s (%d%% of its CPU requests)", w.label(), *w.UtilizationAtOnce))
 	}
 	return names
+}
+
+// refusers names the objects that keep pods from being admitted.
+func (s *Scenario) refusers() (names []string) {
+	for _, w := range s.Workloads {
+		for _, met := range w.forecast.Obstacles {
+			if refusal := met.Admission; refusal != nil && refusal.Webhook != nil {
+				names = append(names, "webhook "+refusal.Webhook.Name)
+			} else if refusal != nil {
+				names = append(names, refusal.Kind+" "+strings.TrimPrefix(refusal.String(), "/"))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

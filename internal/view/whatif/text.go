@@ -170,6 +170,9 @@ func (page *screen) inBrief(s *Scenario) {
 	if lost := s.meeting(forecast.NotRecovered, forecast.Yes); len(lost) > 0 {
 		page.list(item("Not recovered"), labels(lost))
 	}
+	if names := s.refusers(); len(names) > 0 {
+		page.list(item("Refused by"), names)
+	}
 	if helped := s.where((*Workload).needsNewNodes); len(helped) > 0 {
 		page.list(item("Needs new nodes"), labels(helped))
 	}

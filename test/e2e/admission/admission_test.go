@@ -101,6 +101,8 @@ func TestPodsComeBackOnlyIfAdmitted(t *testing.T) {
 		lab.Must(t, lab.Equal("the ready pods of "+namespace, w.ready(namespace), row.ReadyAfter))
 	}
 
+	// A quota that is changed is counted again, without the pods whose grace period is over.
+	time.Sleep(2 * time.Second)
 	for namespace, r := range rules {
 		lab.Must(t, lab.Equal("the advice", forecast[namespace].Fix.Change, r.fix))
 		w.Kubectl(append(r.mend, "--namespace", namespace)...)
@@ -165,6 +167,7 @@ func (w *world) build() {
 // deployment leaves a silent node after 5 seconds, in place of 300.
 func (w *world) deployment(name string, replicas int) *appsv1.Deployment {
 	deployment := lab.Deployment(name, name, replicas)
+	deployment.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(1))
 	deployment.Spec.Template.Spec.Tolerations = []corev1.Toleration{{
 		Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(5)),
 	}}
