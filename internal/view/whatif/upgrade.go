@@ -231,6 +231,12 @@ func (s *Scenario) worstMoments() (all groups) {
 		g := all.of(label, "", "")
 		g.members = append(g.members, member)
 	}
+	if cutOff := s.where((*Workload).cutOff); len(cutOff) > 0 {
+		all.of("Cut off", "", "").members = labels(cutOff)
+	}
+	if names := s.overloaded(); len(names) > 0 {
+		all.of("Overloaded", "", "").members = names
+	}
 	// A workload of one pod is expected to go down, so those come last.
 	last := func(g *group) int { return slices.Index([]string{onePod}, g.heading) }
 	slices.SortStableFunc(all, func(a, b *group) int { return last(a) - last(b) })

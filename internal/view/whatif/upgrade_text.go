@@ -34,6 +34,7 @@ func (page *screen) upgrade(s *Scenario) {
 		page.Prose("  ", "No workload goes down or below a minimum.")
 	}
 	page.Prose(item("Moves"), s.moves())
+	page.groups("Cut off from what they need", s.cutOff())
 	page.groups("Pods that do not come back", lost)
 	page.groups("Not certain", s.endingDoubts())
 	if page.wide && len(s.Workloads) > 0 {
@@ -70,6 +71,7 @@ func (d *document) upgrade(s *Scenario) {
 		d.linef("- **%s:** %s", g.heading, strings.Join(g.members, ", "))
 	}
 	d.linef("- **Moves:** %s", s.moves())
+	d.groups("Cut off from what they need", s.cutOff())
 	d.groups("Pods that do not come back", lost)
 	d.groups("Not certain", s.endingDoubts())
 	if harmed := s.where((*Workload).harmed); len(harmed) > 0 {
