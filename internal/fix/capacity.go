@@ -104,5 +104,8 @@ func addNodes(cluster *sim.Cluster, like []*model.Node) {
 		number, _ := cluster.State.Nodes.Number(node.Name)
 		run.AddNode(cluster.State.Nodes.Copy(node), number)
 	}
+	if len(like) > 0 {
+		run.TryPending()
+	}
 	run.Settle()
 }

@@ -1,7 +1,8 @@
 package fix
 
 import (
-	"slices"
+	"math/rand/v2"
+	"reflect"
 
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -19,9 +20,7 @@ type Trial struct {
 func (e *Evaluator) EvaluateTogether(like []*model.Node, changes []Change, luck int) *Trial {
 	results, orders := e.prepareAll(changes)
 	batch := passed(results)
-	if luck%2 == 1 {
-		slices.Reverse(batch)
-	}
+	rand.New(rand.NewPCG(uint64(luck), 0)).Shuffle(len(batch), reflect.Swapper(batch))
 	after := e.apply(like, batch, orders, luck)
 	return &Trial{results, e.judge(after, passed(batch), e.ZoneLosses())}
 }

@@ -115,11 +115,7 @@ func (o *Outage) Play(order int) *Run {
 	if o.Mode == catalog.ModeUnreachable {
 		sequences = silentSequences
 	}
-	for _, id := range run.pending {
-		if r := run.Replica(id); r.State == Pending {
-			run.scheduler.active.add(r)
-		}
-	}
+	run.TryPending()
 	chosen := sequences[order%len(sequences)]
 	o.depart(run, o.lineUp(run, chosen), chosen.pace)
 	run.Settle()

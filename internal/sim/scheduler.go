@@ -65,6 +65,15 @@ func (run *Run) search(limit int) placement.Search {
 	return placement.Search{Limit: limit, Rand: run.Rand}
 }
 
+// TryPending has the scheduler try the pods that were Pending in the snapshot.
+func (run *Run) TryPending() {
+	for _, id := range run.pending {
+		if r := run.Replica(id); r.State == Pending {
+			run.scheduler.active.add(r)
+		}
+	}
+}
+
 func (s *scheduler) watch(r *Replica, _ State) {
 	if r.State == Pending {
 		s.active.add(r)

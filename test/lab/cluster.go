@@ -40,6 +40,8 @@ type Options struct {
 	OwnKubelets bool
 	// APIServerFlags come after the lab's own, and so override them.
 	APIServerFlags []string
+	// SchedulerFlags are for the scheduler alone.
+	SchedulerFlags []string
 	// APIServerEnv holds NAME=value pairs.
 	APIServerEnv []string
 }
@@ -187,7 +189,7 @@ func (c *Cluster) APIServer() *Process { return c.apiServer }
 func (c *Cluster) startControllers() {
 	kubeconfig := c.KubeconfigFor(c.tokens[controlPlaneUser])
 	common := []string{"--kubeconfig", kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"}
-	StartTool(c.t, "kube-scheduler", common...)
+	StartTool(c.t, "kube-scheduler", append(c.options.SchedulerFlags, common...)...)
 	if !c.options.OwnKubelets {
 		// A heartbeat that is late on a busy machine must not turn nodes NotReady.
 		common = append(common, "--node-monitor-grace-period=10m")

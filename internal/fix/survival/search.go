@@ -15,11 +15,11 @@ import (
 const (
 	podsToPlay = 300_000
 	// fewestPods is what a small cluster counts as, since it is played in more orders.
-	fewestPods = 10_000
+	fewestPods = 4_000
 	// mostRounds bounds the attempts at any one workload.
 	mostRounds = 12
 	// mostConfirmations is in how many ways the rollouts must fall well, so that luck is not taken for a fix.
-	mostConfirmations = 3
+	mostConfirmations = 8
 )
 
 type search struct {

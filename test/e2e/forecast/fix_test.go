@@ -16,6 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -66,14 +67,15 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 	for i := range *fixCells {
 		w.cells = append(w.cells, fragileCell(*firstSeed+i))
 	}
-	w.Cluster = lab.Start(t, lab.Options{OwnKubelets: true})
+	// The scheduler can miss the event that frees a Pending pod, and would try again only after five minutes.
+	w.Cluster = lab.Start(t, lab.Options{OwnKubelets: true, SchedulerFlags: []string{"--pod-max-in-unschedulable-pods-duration=5s"}})
 	w.kubelets = w.StartKubelets()
 	w.build()
 	w.awaitRest("the cells are built", false)
 
-	overlay, plans := t.TempDir(), map[*cell]*fixes.Report{}
+	overlay, plans, dumps := t.TempDir(), map[*cell]*fixes.Report{}, w.dumps()
 	for _, c := range w.cells {
-		plans[c] = w.fix(c, "--output-dir", filepath.Join(overlay, c.name))
+		plans[c] = w.fix(dumps[c], "--output-dir", filepath.Join(overlay, c.name))
 	}
 	for c, plan := range plans {
 		for _, nodes := range plan.Nodes {
@@ -86,11 +88,12 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 	w.Kubectl("replace", "-f", lab.WriteFile(t, "patched.yaml", w.kustomize(overlay)))
 	w.awaitRest("the changes have rolled out", false, func() error { return w.rolledOut(plans) })
 
+	dumps = w.dumps()
 	ready, changes, nodes := map[*cell]map[string]map[string]int{}, 0, 0
 	for _, c := range w.cells {
 		ready[c], changes, nodes = w.readyByZone(c), changes+len(plans[c].Changes), nodes+plans[c].After.Nodes
-		if again := w.fix(c); len(again.Changes) > 0 {
-			t.Errorf("%s: on the patched cluster, fix proposes for %s: %s", c.name, again.Changes[0].Name, again.Changes[0].Sentence)
+		if again := w.fix(dumps[c]); len(again.Changes) > 0 {
+			t.Errorf("%s: on the patched cluster, fix proposes for %s: %s It had left %+v", c.name, again.Changes[0].Name, again.Changes[0].Sentence, plans[c].Left)
 		} else if again.After.Nodes > 0 {
 			t.Logf("%s: on the patched cluster, fix asks for the nodes %+v", c.name, again.Nodes)
 		}
@@ -116,9 +119,26 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 	}
 }
 
-func (w *world) fix(c *cell, args ...string) *fixes.Report {
+// dumps saves each cell as the cluster that it stands for.
+func (w *world) dumps() map[*cell]string {
+	var all unstructured.UnstructuredList
+	lab.Must(w.t, all.UnmarshalJSON([]byte(w.Dump("json"))))
+	paths := map[*cell]string{}
+	for _, c := range w.cells {
+		own := all
+		own.Items = slices.DeleteFunc(slices.Clone(all.Items), func(o unstructured.Unstructured) bool {
+			return o.GetNamespace() != c.name && !strings.HasPrefix(o.GetName()+"-", c.name+"-") && o.GetKind() != "PriorityClass"
+		})
+		text, err := own.MarshalJSON()
+		lab.Must(w.t, err)
+		paths[c] = lab.WriteFile(w.t, c.name+".json", string(text))
+	}
+	return paths
+}
+
+func (w *world) fix(dump string, args ...string) *fixes.Report {
 	w.t.Helper()
-	args = append([]string{"fix", "--kubeconfig", w.Kubeconfig, "-n", c.name, "--unsafe", "-o", "json"}, args...)
+	args = append([]string{"fix", "-f", dump, "--unsafe", "-o", "json"}, args...)
 	var report fixes.Report
 	lab.Must(w.t, json.Unmarshal([]byte(lab.Run(w.t, exec.Command(w.plugin, args...))), &report))
 	return &report
