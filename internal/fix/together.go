@@ -11,6 +11,8 @@ import (
 // Trial is what comes of making some changes all together.
 type Trial struct {
 	Results []*Result
+	// After is the cluster that the rollouts leave.
+	After *model.Snapshot
 	// Outcomes are the loss of each zone, with every change made whose rollout passed.
 	Outcomes []*forecast.Outcome
 }
@@ -22,5 +24,5 @@ func (e *Evaluator) EvaluateTogether(like []*model.Node, changes []Change, luck 
 	batch := passed(results)
 	rand.New(rand.NewPCG(uint64(luck), 0)).Shuffle(len(batch), reflect.Swapper(batch))
 	after := e.apply(like, batch, orders, luck)
-	return &Trial{results, e.judge(after, passed(batch), e.ZoneLosses())}
+	return &Trial{results, after, e.judge(after, passed(batch), e.ZoneLosses())}
 }
