@@ -43,7 +43,7 @@ func (s *search) propose() (proposed bool) {
 }
 
 func (s *search) attempts(w *subject) (attempts []edits) {
-	costsRecovery := w.edits.placing != nil && w.harm&^w.before&NotRecovered != 0
+	costsRecovery := w.edits.placing != nil && w.harm&^w.unchanged&NotRecovered != 0
 	if w.harm&stops != 0 || costsRecovery {
 		for _, placing := range s.placings(w) {
 			attempts = append(attempts, edits{placing, w.edits.loosening})

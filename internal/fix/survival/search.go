@@ -49,9 +49,11 @@ type subject struct {
 	result *fix.Result
 	trying *edits
 	// fates are what each zone's loss does with the accepted edits. They sum to harm and lostPods.
-	fates        []*forecast.Workload
-	before, harm Harm
-	lostPods     int
+	fates    []*forecast.Workload
+	harm     Harm
+	lostPods int
+	// before is today's harm. unchanged also has what trials showed with no edit of it, as when new nodes let its Pending pods run.
+	before, unchanged Harm
 
 	// tried has the sentences of its attempts. objection is to the last that met one.
 	tried     map[string]bool
@@ -98,7 +100,9 @@ func (w *subject) in(outcomes []*forecast.Outcome) []*forecast.Workload {
 
 func (w *subject) observe(outcomes []*forecast.Outcome) {
 	w.fates = w.in(outcomes)
-	w.harm, w.lostPods = harmOf(w.fates)
+	if w.harm, w.lostPods = harmOf(w.fates); w.result == nil {
+		w.unchanged |= w.harm
+	}
 }
 
 func (s *search) trialsLeft() int {
@@ -131,7 +135,7 @@ func (s *search) settle() {
 		w.harm = harm
 	}
 	// Edits that removed only some of a workload's obstacles, or did so only by luck, buy nothing.
-	if idle := slices.DeleteFunc(slices.Clone(s.subjects), func(w *subject) bool { return w.result == nil || w.before.mendedIn(w.harm).own() != 0 }); len(idle) > 0 {
+	if idle := slices.DeleteFunc(slices.Clone(s.subjects), func(w *subject) bool { return w.result == nil || w.unchanged.mendedIn(w.harm).own() != 0 }); len(idle) > 0 {
 		for _, w := range idle {
 			s.withdraw(w)
 		}
@@ -201,9 +205,9 @@ func (w *subject) gainsIn(outcomes []*forecast.Outcome) bool {
 	harm, lostPods := harmOf(w.in(outcomes))
 	switch {
 	case w.trying == nil:
-		return harm.own() <= w.before.own() && (w.edits.placing == nil || w.before.mendedIn(harm)&stops != 0)
+		return harm.own() <= w.unchanged.own() && (w.edits.placing == nil || w.unchanged.mendedIn(harm)&stops != 0)
 	case len(w.trying.loosening) == len(w.edits.loosening):
-		return harm.own() < w.harm.own() && w.before.mendedIn(harm)&stops != 0
+		return harm.own() < w.harm.own() && w.unchanged.mendedIn(harm)&stops != 0
 	}
 	// One of several obstacles may have gone.
 	return harm.own() < w.harm.own() || harm.own() == w.harm.own() && lostPods < w.lostPods

@@ -119,7 +119,7 @@ func (s *search) sortOut(plan *Plan, harmed map[*subject]Left) {
 func (s *search) changes() (changes []*Change) {
 	saves := map[*subject][]model.Workload{}
 	for _, w := range s.subjects {
-		if w.chosen && w.before.mendedIn(w.harm)&(CutOff|NotRecovered) != 0 {
+		if w.chosen && w.unchanged.mendedIn(w.harm)&(CutOff|NotRecovered) != 0 {
 			for _, root := range w.roots {
 				saves[root] = append(saves[root], w.Workload.Workload)
 			}
@@ -127,7 +127,7 @@ func (s *search) changes() (changes []*Change) {
 	}
 	for _, w := range s.subjects {
 		if r := w.result; r != nil {
-			changes = append(changes, &Change{r, unsafe(w, r), w.before.mendedIn(w.harm).own(), saves[w], max(r.After.Replicas-w.Replicas, 0)})
+			changes = append(changes, &Change{r, unsafe(w, r), w.unchanged.mendedIn(w.harm).own(), saves[w], max(r.After.Replicas-w.Replicas, 0)})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b *Change) int {

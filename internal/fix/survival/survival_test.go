@@ -125,6 +125,10 @@ func TestEachHarmGetsItsMildestChange(t *testing.T) {
 		"room is all that it lacks": {
 			build: func(c *ct.Cluster) { c.Deployment("web", oneEach, ct.Spread(), ct.Asks("5", "1Gi")) }, want: "add 1 in a\nadd 1 in b",
 		},
+		"new nodes let a Pending pod run": {unsafe: true, build: func(c *ct.Cluster) {
+			c.Deployment("api", oneEach, ct.Spread(), ct.Asks("5", "1Gi"))
+			c.Deployment("web", ct.At{ct.Pending: 1}, ct.Asks("4", "1Gi"))
+		}, want: "(add . in .\n)+unsafe web saves 0: Set replicas: 2. " + soft},
 		"a neighbour would lose its room": {unsafe: true, build: func(c *ct.Cluster) {
 			c.Deployment("web", single, ct.Asks("4", "1Gi"), ct.Priority(1))
 			c.Namespace = "other"
