@@ -56,7 +56,12 @@ still to be placed, or the answer rests on something that could not be read.`,
 				criteria.Level = level
 			}
 		}
-		v, err := source.open(cmd.Context(), names, reading{noForecast: true})
+		// Another namespace can hold the webhook that refuses a workload's pods, or what it needs.
+		open := source.open
+		if criteria.Level != "" || slices.Contains(criteria.Findings, catalog.CannotBeReplaced) || slices.Contains(criteria.Findings, catalog.AnnotationInvalid) {
+			open = source.openWhole
+		}
+		v, err := open(cmd.Context(), names, reading{noForecast: true})
 		if err != nil {
 			return err
 		}

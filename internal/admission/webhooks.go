@@ -168,7 +168,7 @@ func (c *Chain) NotChecked() (gaps []model.Gap) {
 	}
 	if names := terminal.Some(unseen[CodeWebhookService]); len(unseen[CodeWebhookService]) > 0 {
 		gaps = append(gaps, model.Gap{
-			Code: CodeWebhookService, Subject: "the pods of the webhooks " + names, Stops: []string{catalog.NotRecovered},
+			Code: CodeWebhookService, Subject: "the pods of the webhooks " + names, Stops: []string{catalog.NotRecovered, catalog.CannotBeReplaced.Name},
 			Lack: "The Services of the fail-closed webhooks " + names + " were not read", Supply: "Read every namespace.",
 		})
 	}

@@ -70,8 +70,11 @@ func TestAdmission(t *testing.T) {
 		"a deleted node needs none":      {deleted, on(admissionv1.Update, "nodes"), whole},
 		"an outage asks for no eviction": {silent, on(admissionv1.Create, "pods/eviction"), whole},
 		"no eviction": {drained, func(c *ct.Cluster) {
-			gate(c, "gate", ct.At{ct.Pending: 0}, ct.On(admissionv1.Create, "pods/eviction"))
+			gate(c, "gate", nil, ct.On(admissionv1.Create, "pods/eviction"))
 		}, "3 3 3 none webhook=1"},
+		"perhaps no eviction": {drained, func(c *ct.Cluster) {
+			gate(c, "gate", nil, ct.On(admissionv1.Create, "pods/eviction"), conditional)
+		}, "3 3 3 none unknown"},
 
 		"a full quota takes a like pod":             {silent, func(c *ct.Cluster) { c.Quota("pods", "3", "3") }, whole},
 		"one that was lowered does not":             {deleted, func(c *ct.Cluster) { c.Quota("pods", "2", "3") }, refused},

@@ -26,6 +26,7 @@ type standing struct {
 	impact                      catalog.Impact
 	shortfall                   Shortfall
 	breaksMinimum               bool
+	perhapsHeld                 int
 	hindered                    []hindered
 	returned                    int
 	from, by                    time.Duration
@@ -104,6 +105,8 @@ func (l *loss) end(run *sim.Run) *ending {
 		rivals.add(r, met)
 
 		switch ready := r.State == sim.Ready; {
+		case met.Cause == sim.EvictionRefused && unknown != "":
+			w.perhapsHeld++
 		case met.HoldsEviction():
 			w.held++
 			l.hinder(w, r, met)

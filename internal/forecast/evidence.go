@@ -85,7 +85,7 @@ var onImpacts = append([]string{string(catalog.ImpactDown), string(catalog.Impac
 
 var workloadDoubts = []workloadDoubt{
 	{model.Gap{
-		Code: "needs", Subject: "the needs of %s", Lack: "The needs annotation of %s cannot be read", Stops: onImpacts,
+		Code: "needs_annotation", Subject: "the needs of %s", Lack: "The needs annotation of %s cannot be read", Stops: onImpacts,
 		Supply: "Correct the annotation; kubectl spread explain says how.",
 	}, func(w *spread.Workload) bool { return w.NeedsInvalid }},
 	{model.Gap{

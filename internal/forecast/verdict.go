@@ -97,7 +97,7 @@ func (l *loss) verdict(played *sim.Workload, endings []*ending, usual *ending) *
 		other := end.workloads[played]
 		unknown, best, raced = cmp.Or(unknown, other.unknown), max(best, other.after), raced || other.raced
 		w.ReadyAtWorst = max(min(w.ReadyAtWorst, other.after-other.exposed), 0)
-		w.HeldAtWorst, heldVaries = max(w.HeldAtWorst, other.held), heldVaries || other.held != as.held
+		w.HeldAtWorst, heldVaries = max(w.HeldAtWorst, other.held+other.perhapsHeld), heldVaries || other.held != as.held
 		w.groupHolds, w.lowest = w.groupHolds && !other.breaksMinimum, min(w.lowest, other.lowest)
 		if other.impact.Compare(w.Impact) < 0 {
 			w.Impact, w.Shortfall = other.impact, other.shortfall

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -129,7 +130,7 @@ func (s *Selection) gaps() []model.Gap {
 	for _, w := range s.Result.Workloads {
 		chosen.Pods, chosen.Budgets = append(chosen.Pods, w.Pods...), append(chosen.Budgets, w.TightestBudgets...)
 	}
-	return chosen.GapsFor(model.ForFindings)
+	return append(chosen.GapsFor(model.ForFindings), admission.New(s.Snapshot).NotChecked()...)
 }
 
 func levelProblem(w *spread.Workload) Problem {
