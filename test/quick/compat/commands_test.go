@@ -43,10 +43,10 @@ func flags(t *testing.T) surface {
 
 	help, _ = run("kubectl-spread", "--help")
 	addPluginFlags(s, "kubectl spread", help)
-	_, commands, _ := strings.Cut(help, "Available Commands:\n")
-	commands, _, _ = strings.Cut(commands, "\n\n")
-	for line := range strings.Lines(commands) {
-		command := strings.Fields(line)[0]
+	// The commands are in groups, between the examples and the flags.
+	commands, _, _ := strings.Cut(help, "\nFlags:\n")
+	for _, match := range regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`).FindAllStringSubmatch(commands, -1) {
+		command := match[1]
 		help, _ := run("kubectl-spread", command, "--help")
 		addPluginFlags(s, "kubectl spread "+command, help)
 	}

@@ -93,7 +93,7 @@ func helps(t *testing.T) map[string][]string {
 		"go run ./cmd/generate": all(flagPattern, help("generate")),
 		"kubectl spread":        all(flagPattern, help("kubectl-spread")),
 	}
-	for _, command := range []string{"explain", "check", "plan", "drill", "whatif", "lint", "report"} {
+	for _, command := range []string{"explain", "check", "plan", "drill", "whatif", "fix", "lint", "report"} {
 		flags["kubectl spread "+command] = all(flagPattern, help("kubectl-spread", command))
 	}
 	return flags

@@ -22,7 +22,12 @@ func TestExamplesPrintWhatThePagesShow(t *testing.T) {
 				continue
 			}
 			checked[path]++
-			if printed := run(t, plugin, strings.Fields(args)); !excerpt(shown).MatchString(printed) {
+			printed := run(t, plugin, strings.Fields(args))
+			// A page may leave out the command that the text ends with.
+			if !strings.Contains(shown, "\nNext: ") {
+				printed, _, _ = strings.Cut(printed, "\nNext: ")
+			}
+			if !excerpt(shown).MatchString(printed) {
 				t.Errorf("%s shows:\n%s\nbut the command prints:\n%s", path, block, printed)
 			}
 		}
