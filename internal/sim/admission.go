@@ -83,7 +83,6 @@ func (run *Run) submit(r *Replica, pod *placement.Pod) {
 	run.set(r, Pending)
 }
 
-// review keeps the last answer, as servicesOf does.
 func (c *Cluster) review(controller *Controller, pod *placement.Pod) admission.Review {
 	if controller.reviewed != pod.Template {
 		controller.reviewed, controller.review = pod.Template, c.Admission.Review(pod.Pod, controller.Workload.spec())

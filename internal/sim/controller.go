@@ -31,11 +31,13 @@ type Controller struct {
 	// owner is nil if it was not read.
 	owner *model.Owner
 
-	// services are those of the labels that were last looked up, and review is of the template that was.
+	// These keep the last answers, since its pods mostly have the same labels and template.
 	labels   *model.Labels
 	services []*Service
 	reviewed *model.Template
 	review   admission.Review
+	charged  *model.Template
+	charges  []admission.Charge
 }
 
 func (c *Cluster) readController(pod *placement.Pod) *Controller {

@@ -30,9 +30,16 @@ func (run *Run) ledger(quota *admission.Quota) *ledger {
 	return l
 }
 
+func (c *Cluster) chargesOf(controller *Controller, template *model.Template) []admission.Charge {
+	if controller.charged != template {
+		controller.charged, controller.charges = template, c.Admission.Charges(template)
+	}
+	return controller.charges
+}
+
 // spend charges a new pod to its quotas, or gives one that is too full for it.
 func (run *Run) spend(r *Replica, template *model.Template) (*ledger, *admission.Refusal) {
-	charges := run.Admission.Charges(template)
+	charges := run.chargesOf(r.Controller, template)
 	for _, charge := range charges {
 		if l := run.ledger(charge.Quota); charge.Exceeds(l.spent) != nil {
 			return l, charge.Exceeds(l.spent)
@@ -55,7 +62,7 @@ func (run *Run) spend(r *Replica, template *model.Template) (*ledger, *admission
 // refund gives back what a replica's pod used, as its deletion starts.
 func (run *Run) refund(r *Replica) {
 	stuck := r.Pod.At() != placement.NoNode && run.outage.Silent.Has(r.Pod.At())
-	for _, charge := range run.Admission.Charges(r.Pod.Template) {
+	for _, charge := range run.chargesOf(r.Controller, r.Pod.Template) {
 		l := run.ledger(charge.Quota)
 		for i, amount := range charge.Amounts {
 			if stuck && charge.Resources[i] == admission.PodObjects {

@@ -33,7 +33,6 @@ func (c *Cluster) readServices() {
 	}
 }
 
-// servicesOf keeps the last answer, since the pods of one controller mostly have the same labels.
 func (c *Cluster) servicesOf(controller *Controller, pod *placement.Pod) []*Service {
 	if len(c.serviceIndex) > 0 && controller.labels != pod.Labels {
 		controller.labels, controller.services = pod.Labels, nil
