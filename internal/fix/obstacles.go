@@ -33,15 +33,15 @@ type Remedy struct {
 const CheckTwoPods = "First check that it can run as two pods."
 
 // Sentence says what to do, and where if that is on the workload behind a webhook.
-func (r *Remedy) Sentence() string {
-	sentence := r.Result.Sentence()
-	if r.Obstacle != catalog.ObstacleWebhook {
+func (best *Remedy) Sentence() string {
+	sentence := best.Result.Sentence()
+	if best.Obstacle != catalog.ObstacleWebhook {
 		return sentence
 	}
-	if r.draft.scaled != nil {
+	if best.draft.scaled != nil {
 		sentence += " " + CheckTwoPods
 	}
-	return fmt.Sprintf("On %s: %s", r.Workload.AsNeed(), sentence)
+	return fmt.Sprintf("On %s: %s", best.Workload.AsNeed(), sentence)
 }
 
 type proposal struct {
