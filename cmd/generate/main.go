@@ -26,7 +26,7 @@ type output struct {
 
 func repositoryOutputs() []output {
 	config := rules.Default()
-	docs := []output{{"docs/alerts.md", rules.Reference}, page("metrics.md"), page("exporter.md")}
+	docs := []output{{"docs/alerts.md", rules.Reference}, page("metrics.md")}
 	return slices.Concat(ruleOutputs("rules", config), dashboardOutputs("dashboards", config.WorkloadNamespaceLabel), chartOutputs(), docs)
 }
 

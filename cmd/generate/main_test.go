@@ -5,12 +5,27 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
 
 func TestCommittedFilesAreFresh(t *testing.T) {
 	t.Chdir("../..")
 	if err := run([]string{"--check"}); err != nil {
 		t.Errorf("run make generate:\n%v", err)
+	}
+}
+
+func TestEveryCodeHasAMeaning(t *testing.T) {
+	for _, impact := range catalog.Impacts() {
+		if impact.Meaning() == "" {
+			t.Errorf("the impact %s has no meaning", impact)
+		}
+	}
+	for _, obstacle := range catalog.Obstacles() {
+		if obstacle.Meaning() == "" {
+			t.Errorf("the obstacle %s has no meaning", obstacle)
+		}
 	}
 }
 

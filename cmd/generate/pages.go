@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"embed"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/spread-exporter/spread-exporter/cmd/internal/exporterflags"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
-	"github.com/spread-exporter/spread-exporter/internal/source/dump"
+	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/rules"
 )
 
@@ -19,7 +21,14 @@ var templateFiles embed.FS
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"flags":       exporterflags.List,
 	"unread":      metricsThatNoRuleReads,
-	"dumpCommand": func() string { return dump.Command },
+	"levels":      catalog.Levels,
+	"skewCauses":  catalog.SkewCauses,
+	"impacts":     catalog.Impacts,
+	"obstacles":   catalog.Obstacles,
+	"poolLabels":  catalog.PoolLabels,
+	"kinds":       func() []*model.Kind { return model.Kinds },
+	"lintRules":   rulesOfManifests,
+	"lintErrors":  findingsThatFailLint,
 	"metrics":     catalog.Metrics,
 	"findings":    catalog.Findings,
 	"causes":      catalog.Causes,
@@ -49,6 +58,23 @@ func metricsThatNoRuleReads() ([]string, error) {
 		}
 	}
 	return unread, err
+}
+
+// rulesOfManifests are lint's own rules, without the findings and conditions that it shares.
+func rulesOfManifests() []*lint.Rule {
+	return slices.DeleteFunc(lint.Rules(), func(rule *lint.Rule) bool {
+		return rule.IsCondition || slices.ContainsFunc(catalog.Findings(), func(f *catalog.Finding) bool { return f.Name == rule.Name })
+	})
+}
+
+func findingsThatFailLint() []string {
+	var names []string
+	for _, finding := range catalog.Findings() {
+		if lint.RuleNamed(finding.Name).Severity == lint.Error {
+			names = append(names, finding.Name)
+		}
+	}
+	return names
 }
 
 // shortLabels lists labels as code, with C and W for the two sets that most metrics share.

@@ -120,7 +120,10 @@ func TestLayout(t *testing.T) {
 	}
 }
 
-// Each of these follows from Grafana's source; docs/dashboards.md says how.
+// Each of these follows from Grafana's source:
+//   - Without https://github.com/grafana/grafana/pull/93062, the palette "by series name" gives every Prometheus line one colour.
+//   - A data source variable takes the first source, unless its current value is default.
+//   - A table shows a name such as 007 as 7, unless its unit is string.
 func TestKnownPitfallsOfGrafana(t *testing.T) {
 	for _, board := range boards.Load(t) {
 		if strings.Contains(string(board.JSON), "palette-classic-by-name") {

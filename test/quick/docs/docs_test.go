@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/source/dump"
 	"github.com/spread-exporter/spread-exporter/test/ruletest"
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
@@ -74,6 +75,25 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		if path != "README.md" && !strings.Contains(pages["README.md"], "("+path+")") {
 			t.Errorf("the README does not list %s", path)
 		}
+	}
+}
+
+func TestTheWrittenPagesStayShort(t *testing.T) {
+	const mostWords = 14_000
+	words := 0
+	for path, page := range pages(t) {
+		if !slices.Contains([]string{"CHANGELOG.md", "docs/alerts.md", "docs/metrics.md"}, path) {
+			words += len(strings.Fields(page))
+		}
+	}
+	if words > mostWords {
+		t.Errorf("the README and the written pages have %d words, and may have %d", words, mostWords)
+	}
+}
+
+func TestThePageOnDumpsAsksForEveryKind(t *testing.T) {
+	if !strings.Contains(read(t, "docs/dumps.md"), dump.Command) {
+		t.Errorf("docs/dumps.md lacks the command %s", dump.Command)
 	}
 }
 
