@@ -215,7 +215,7 @@ func (s *scaleUps) judgePools(run *sim.Run, autoscalers *sim.Autoscalers, end *e
 	wanted := map[placement.Answer]int64{}
 	for _, r := range run.Touched {
 		answer := autoscalers.Answers[r]
-		if answer.Pool == nil || r.Was != sim.Ready || r.State != sim.Pending && !(answer.Unsure && answer.Reason == placement.Granted) {
+		if answer.Pool == nil || r.Was != sim.Ready || r.State != sim.Pending && (!answer.Unsure || answer.Reason != placement.Granted) {
 			continue
 		}
 		// A smaller machine might take some of the pods, but none takes more than the limit leaves.

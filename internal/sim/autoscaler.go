@@ -180,7 +180,7 @@ func (c *Cluster) OwnPods(autoscaler string) []*Workload {
 func (a *Autoscalers) whyDown(autoscaler string) string {
 	own := a.run.OwnPods(autoscaler)
 	runs := func(w *Workload) bool { return w.Ready > 0 }
-	works := func(w *Workload) bool { return runs(w) && !(w.Subject.Pods[0].Template.UsesDNS && a.run.dnsIsDown()) }
+	works := func(w *Workload) bool { return runs(w) && (!w.Subject.Pods[0].Template.UsesDNS || !a.run.dnsIsDown()) }
 	switch {
 	case len(own) == 0 || slices.ContainsFunc(own, works):
 		return ""
