@@ -78,10 +78,8 @@ var workloadSamplers = map[*catalog.Metric]workloadSampler{
 	catalog.ForecastWorkloadImpact: eachLoss(func(w *writer, outcome *forecast.Workload) {
 		w.flag(outcome.Impact.Severe(), string(outcome.Impact))
 	}),
-	catalog.ForecastWorkloadCutOff: eachLoss(func(w *writer, outcome *forecast.Workload) { w.flag(len(outcome.LostDeclaredNeeds()) > 0) }),
-	catalog.ForecastWorkloadOverloaded: eachLoss(func(w *writer, outcome *forecast.Workload) {
-		w.flag(outcome.Meets(forecast.Overloaded) == forecast.Yes)
-	}),
+	catalog.ForecastWorkloadCutOff:     eachLoss(func(w *writer, outcome *forecast.Workload) { w.flag(len(outcome.LostDeclaredNeeds()) > 0) }),
+	catalog.ForecastWorkloadOverloaded: eachLoss(func(w *writer, outcome *forecast.Workload) { w.flag(outcome.Overloaded()) }),
 	catalog.ForecastWorkloadUnknown: eachLoss(func(w *writer, outcome *forecast.Workload) {
 		w.flag(outcome.Certainty == catalog.Unknown && !w.Forecast.ImpactOnly)
 	}),

@@ -65,6 +65,12 @@ func writeCluster(ts *testscript.TestScript, _ bool, args []string) {
 			b.items = append(b.items, object)
 		}
 	}
+	if classes != nil {
+		b.add(&metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: "default"}}, nil)
+		b.add(&metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubernetes"},
+		}, nil)
+	}
 	for _, name := range classes {
 		b.add(&metav1.PartialObjectMetadata{
 			TypeMeta: metav1.TypeMeta{APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"}, ObjectMeta: metav1.ObjectMeta{Name: name},

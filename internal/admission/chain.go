@@ -54,6 +54,8 @@ type Refusal struct {
 	// Resource is the one that a quota or a LimitRange refuses for, and Full says that the quota has too little of it left.
 	Resource corev1.ResourceName
 	Full     bool
+	// Bound is the field of a LimitRange that refuses.
+	Bound Bound
 }
 
 // The kinds of object that refuse a pod, besides the two kinds of webhook configuration.

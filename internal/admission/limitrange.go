@@ -14,6 +14,22 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
+// Bound is a field of a LimitRange's items.
+type Bound string
+
+// The bounds.
+const (
+	Min          Bound = "min"
+	Max          Bound = "max"
+	Ratio        Bound = "maxLimitRequestRatio"
+	DefaultLimit Bound = "default"
+)
+
+// Of gives an item's list of that name.
+func (b Bound) Of(item corev1.LimitRangeItem) corev1.ResourceList {
+	return map[Bound]corev1.ResourceList{Min: item.Min, Max: item.Max, Ratio: item.MaxLimitRequestRatio, DefaultLimit: item.Default}[b]
+}
+
 func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
 	for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range list {
@@ -41,7 +57,7 @@ func (c *Chain) defaultLimits(r *request) *Refusal {
 				fillIn(&container.Resources.Limits, item.Default)
 				fillIn(&container.Resources.Requests, item.DefaultRequest)
 				if name := aboveItsLimit(container.Resources, item.Default); name != "" {
-					return limitRangeRefusal(limitRange, name, "its default limit of %s is below a container's request", name)
+					return limitRangeRefusal(limitRange, DefaultLimit, name, "its default limit of %s is below a container's request", name)
 				}
 			}
 		}
@@ -95,27 +111,27 @@ func outOfBounds(limitRange *model.LimitRange, item corev1.LimitRangeItem, resou
 		least := item.Min[name]
 		asked, requested := resources.Requests[name]
 		if limit, limited := resources.Limits[name]; !requested || asked.Cmp(least) < 0 || limited && limit.Cmp(least) < 0 {
-			return limitRangeRefusal(limitRange, name, "each %s must request at least %s of %s", each, &least, name)
+			return limitRangeRefusal(limitRange, Min, name, "each %s must request at least %s of %s", each, &least, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(item.Max)) {
 		most, asked := item.Max[name], resources.Requests[name]
 		if limit, limited := resources.Limits[name]; !limited || limit.Cmp(most) > 0 || asked.Cmp(most) > 0 {
-			return limitRangeRefusal(limitRange, name, "each %s must have a limit of at most %s of %s", each, &most, name)
+			return limitRangeRefusal(limitRange, Max, name, "each %s must have a limit of at most %s of %s", each, &most, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(item.MaxLimitRequestRatio)) {
 		ratio, asked, limit := item.MaxLimitRequestRatio[name], resources.Requests[name], resources.Limits[name]
 		if asked.IsZero() || limit.IsZero() || float64(limit.MilliValue())/float64(asked.MilliValue())*1000 > float64(ratio.MilliValue()) {
-			return limitRangeRefusal(limitRange, name, "each %s must have a limit of %s, of at most %s times its request", each, name, &ratio)
+			return limitRangeRefusal(limitRange, Ratio, name, "each %s must have a limit of %s, of at most %s times its request", each, name, &ratio)
 		}
 	}
 	return nil
 }
 
-func limitRangeRefusal(limitRange *model.LimitRange, name corev1.ResourceName, format string, args ...any) *Refusal {
+func limitRangeRefusal(limitRange *model.LimitRange, bound Bound, name corev1.ResourceName, format string, args ...any) *Refusal {
 	return &Refusal{
-		Kind: KindLimitRange, Key: limitRange.Key, Resource: name,
+		Kind: KindLimitRange, Key: limitRange.Key, Resource: name, Bound: bound,
 		Sentence: fmt.Sprintf("The LimitRange %s refuses new pods, because %s.", limitRange.Key, fmt.Sprintf(format, args...)),
 	}
 }

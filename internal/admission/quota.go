@@ -100,6 +100,18 @@ func (c *Chain) readQuotas() {
 	}
 }
 
+// ExceedsCount refuses so many more objects, if a quota bounds their number under one of these names.
+func (c *Chain) ExceedsCount(namespace string, objects int, names ...corev1.ResourceName) *Refusal {
+	for _, q := range c.quotas[namespace] {
+		for i, name := range q.Resources {
+			if objects > 0 && slices.Contains(names, name) && q.Spent[i]+int64(objects) > q.hard[i] {
+				return q.exceeded[i]
+			}
+		}
+	}
+	return nil
+}
+
 // count stands in for the quota controller, where a quota is new or is a manifest.
 func (c *Chain) count(namespaces map[string]bool) {
 	for _, pod := range c.snapshot.Pods {

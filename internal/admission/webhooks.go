@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -25,6 +26,8 @@ const (
 	UpdateStatus
 	Evict
 	Delete
+	// CreateReplicaSet begins the rollout of a Deployment.
+	CreateReplicaSet
 	// MarkNode and Taint are how a silent node is given up.
 	MarkNode
 	Taint
@@ -36,13 +39,14 @@ var operations = []struct {
 	// blocked says what does not happen without it.
 	blocked string
 }{
-	Create:       {admissionv1.Create, "pods", "", "no new pod is admitted"},
-	Bind:         {admissionv1.Create, "pods", "binding", "no pod is bound to a node"},
-	UpdateStatus: {admissionv1.Update, "pods", "status", "no pod's status changes"},
-	Evict:        {admissionv1.Create, "pods", "eviction", "no pod is evicted"},
-	Delete:       {admissionv1.Delete, "pods", "", "no pod is deleted"},
-	MarkNode:     {admissionv1.Update, "nodes", "status", "no node is marked as unreachable"},
-	Taint:        {admissionv1.Update, "nodes", "", "no node is tainted as unreachable"},
+	Create:           {admissionv1.Create, "pods", "", "no new pod is admitted"},
+	Bind:             {admissionv1.Create, "pods", "binding", "no pod is bound to a node"},
+	UpdateStatus:     {admissionv1.Update, "pods", "status", "no pod's status changes"},
+	Evict:            {admissionv1.Create, "pods", "eviction", "no pod is evicted"},
+	Delete:           {admissionv1.Delete, "pods", "", "no pod is deleted"},
+	CreateReplicaSet: {admissionv1.Create, "replicasets.apps", "", "no rollout begins"},
+	MarkNode:         {admissionv1.Update, "nodes", "status", "no node is marked as unreachable"},
+	Taint:            {admissionv1.Update, "nodes", "", "no node is cordoned, or tainted as unreachable"},
 }
 
 // Operations is how many there are.
@@ -53,11 +57,12 @@ func (op Operation) matches(rule admissionv1.RuleWithOperations) bool {
 	if request.resource == "nodes" {
 		scope = admissionv1.ClusterScope
 	}
+	asked := schema.ParseGroupResource(request.resource)
 	ofResource := func(pattern string) bool {
 		resource, subresource, _ := strings.Cut(pattern, "/")
-		return (resource == "*" || resource == request.resource) && (subresource == "*" || subresource == request.subresource)
+		return (resource == "*" || resource == asked.Resource) && (subresource == "*" || subresource == request.subresource)
 	}
-	return namesOrAll(rule.Operations, request.verb) && namesOrAll(rule.APIGroups, "") && namesOrAll(rule.APIVersions, "v1") &&
+	return namesOrAll(rule.Operations, request.verb) && namesOrAll(rule.APIGroups, asked.Group) && namesOrAll(rule.APIVersions, "v1") &&
 		slices.ContainsFunc(rule.Resources, ofResource) && (rule.Scope == nil || *rule.Scope == admissionv1.AllScopes || *rule.Scope == scope)
 }
 
@@ -168,8 +173,9 @@ func (c *Chain) NotChecked() (gaps []model.Gap) {
 	}
 	if names := terminal.Some(unseen[CodeWebhookService]); len(unseen[CodeWebhookService]) > 0 {
 		gaps = append(gaps, model.Gap{
-			Code: CodeWebhookService, Subject: "the pods of the webhooks " + names, Stops: []string{catalog.NotRecovered, catalog.CannotBeReplaced.Name},
-			Lack: "The Services of the fail-closed webhooks " + names + " were not read", Supply: "Read every namespace.",
+			Code: CodeWebhookService, Subject: "the pods of the webhooks " + names,
+			Stops: []string{catalog.NotRecovered, catalog.DrainBlocked, catalog.CannotBeReplaced.Name},
+			Lack:  "The Services of the fail-closed webhooks " + names + " were not read", Supply: "Read every namespace.",
 		})
 	}
 	return gaps

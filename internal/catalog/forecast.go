@@ -146,6 +146,7 @@ const (
 	RemedyEarlierPod            = "Make the earlier pod ready, and the rest follow."
 	RemedyVolumeInUpgrade       = "Keep a node in the volume's zone. A volume that only the old node can mount goes with it: move the data first."
 	RemedyNodeRulesInUpgrade    = "Select nodes by a label that new ones get too, and keep a node with it in each zone that the pods name."
+	RemedyWebhookIsDown         = "It has no ready pod even now. Make its pods ready first."
 	RemedyOneZone               = "Add nodes in another zone."
 )
 

@@ -11,6 +11,7 @@ import (
 // Whole adds what every cluster has, and so shows that no kind and no namespace was left out.
 func (c *Cluster) Whole() {
 	Add(c, "v1", "Service", &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}})
+	Add(c, "v1", "Namespace", &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}})
 	c.PriorityClass("system-cluster-critical", 2_000_000_000)
 	c.PriorityClass("system-node-critical", 2_000_001_000)
 }

@@ -29,10 +29,7 @@ func (r *Recorder) Foresee(snapshot *model.Snapshot, options spread.Options, par
 }
 
 func forecastOf(w *forecast.Workload, partial bool) *Forecast {
-	f := &Forecast{Impact: w.Impact, ReadyAtOnce: w.ReadyAtOnce, Certainty: w.Certainty, Reason: w.Reason}
-	for _, need := range w.CutOffBy {
-		f.CutOffBy = append(f.CutOffBy, need.String())
-	}
+	f := &Forecast{Impact: w.Impact, ReadyAtOnce: w.ReadyAtOnce, Certainty: w.Certainty, Reason: w.Reason, CutOffBy: w.LostNeeds()}
 	if !partial {
 		f.ReadyAfter = new(w.ReadyAfter)
 	}

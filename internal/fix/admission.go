@@ -68,18 +68,17 @@ func (e EditQuota) Sentence() string {
 	return fmt.Sprintf("In the ResourceQuota %s, %s.", e.Quota, strings.Join(steps, ", and "))
 }
 
-// LiftLimits takes one resource out of a LimitRange.
+// LiftLimits takes one bound on one resource out of a LimitRange.
 type LiftLimits struct {
 	LimitRange *model.LimitRange
+	Bound      admission.Bound
 	Resource   corev1.ResourceName
 }
 
 func (e LiftLimits) limits() corev1.LimitRangeSpec {
 	spec := (&corev1.LimitRangeSpec{Limits: e.LimitRange.Limits}).DeepCopy()
 	for _, item := range spec.Limits {
-		for _, list := range []corev1.ResourceList{item.Min, item.Max, item.Default, item.DefaultRequest, item.MaxLimitRequestRatio} {
-			delete(list, e.Resource)
-		}
+		delete(e.Bound.Of(item), e.Resource)
 	}
 	return *spec
 }
@@ -89,12 +88,12 @@ func (e LiftLimits) apply(d *draft) {
 }
 
 func (e LiftLimits) applyTo(s *model.Snapshot) {
-	s.LimitRanges = with(s.LimitRanges, e.LimitRange.Key, &model.LimitRange{Key: e.LimitRange.Key, Limits: e.limits().Limits})
+	s.LimitRanges = with(s.LimitRanges, e.LimitRange.Key, model.NewLimitRange(e.LimitRange.Key, e.limits()))
 }
 
 // Sentence says what to do.
 func (e LiftLimits) Sentence() string {
-	return fmt.Sprintf("In the LimitRange %s, remove %s until the pods keep to it.", e.LimitRange.Key, e.Resource)
+	return fmt.Sprintf("In the LimitRange %s, remove %s.%s until the pods keep to it.", e.LimitRange.Key, e.Bound, e.Resource)
 }
 
 // EnforceBaseline lowers a namespace's level of Pod Security from restricted. No edit lowers it further.
@@ -148,7 +147,7 @@ func Admitting(snapshot *model.Snapshot, refusal *admission.Refusal, pods []*mod
 		}
 		return []Edit{EditQuota{refusal.Key, map[corev1.ResourceName]*resource.Quantity{refusal.Resource: nil}}}
 	case admission.KindLimitRange:
-		return []Edit{LiftLimits{snapshot.LimitRanges[refusal.Key], refusal.Resource}}
+		return []Edit{LiftLimits{snapshot.LimitRanges[refusal.Key], refusal.Bound, refusal.Resource}}
 	case admission.KindNamespace:
 		return []Edit{EnforceBaseline{refusal.Name}}
 	case admission.KindPriorityClass:

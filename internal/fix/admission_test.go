@@ -18,7 +18,7 @@ func TestWhatIsNotAdmittedHasAProvenRemedy(t *testing.T) {
 		"In the ResourceQuota shop/team, raise pods to 6.":                             func(c *ct.Cluster) { c.Quota("pods", "4", "6") },
 		"In the ResourceQuota shop/team, raise count/pods to 9.":                       func(c *ct.Cluster) { c.Quota("count/pods", "6", "6") },
 		"In the ResourceQuota shop/team, remove limits.cpu until":                      func(c *ct.Cluster) { c.Quota("limits.cpu", "9", "0") },
-		"In the LimitRange shop/team, remove cpu until":                                func(c *ct.Cluster) { c.DefaultCPU("10m") },
+		"In the LimitRange shop/team, remove default.cpu until":                        func(c *ct.Cluster) { c.DefaultCPU("10m") },
 		"Label the Namespace shop with pod-security.kubernetes.io/enforce=baseline un": func(c *ct.Cluster) { c.Enforce("restricted") },
 		"Create the PriorityClass high again, with value: 10.": func(c *ct.Cluster) {
 			c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool { return o.GetName() == "high" })

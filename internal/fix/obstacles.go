@@ -170,7 +170,8 @@ func (e *Evaluator) servers(met forecast.Obstacle) (servers []*spread.Workload) 
 		return nil
 	}
 	for _, w := range ptr.Deref(e.today.Cluster().Services[met.Admission.Webhook.Service], sim.Service{}).Workloads {
-		if w.Subject != nil {
+		// A rollout is taken to mend pods that are not ready, which no constraint does.
+		if w.Subject != nil && w.Subject.Ready > 0 && w.Subject.Unready == 0 {
 			servers = append(servers, w.Subject)
 		}
 	}

@@ -72,14 +72,20 @@ func TestAdmission(t *testing.T) {
 		"no eviction": {drained, func(c *ct.Cluster) {
 			gate(c, "gate", nil, ct.On(admissionv1.Create, "pods/eviction"))
 		}, "3 3 3 none webhook=1"},
+		"no cordon": {drained, func(c *ct.Cluster) { gate(c, "gate", nil, ct.On(admissionv1.Update, "nodes")) }, "3 3 3 none webhook=1"},
 		"perhaps no eviction": {drained, func(c *ct.Cluster) {
 			gate(c, "gate", nil, ct.On(admissionv1.Create, "pods/eviction"), conditional)
 		}, "3 3 3 none unknown"},
 
-		"a full quota takes a like pod":             {silent, func(c *ct.Cluster) { c.Quota("pods", "3", "3") }, whole},
-		"one that was lowered does not":             {deleted, func(c *ct.Cluster) { c.Quota("pods", "2", "3") }, refused},
-		"a pod that is stuck is still an object":    {silent, func(c *ct.Cluster) { c.Quota("count/pods", "3", "3") }, refused},
-		"one that is gone is not":                   {deleted, func(c *ct.Cluster) { c.Quota("count/pods", "3", "3") }, whole},
+		"a full quota takes a like pod":          {silent, func(c *ct.Cluster) { c.Quota("pods", "3", "3") }, whole},
+		"one that was lowered does not":          {deleted, func(c *ct.Cluster) { c.Quota("pods", "2", "3") }, refused},
+		"a pod that is stuck is still an object": {silent, func(c *ct.Cluster) { c.Quota("count/pods", "3", "3") }, refused},
+		"one that is gone is not":                {deleted, func(c *ct.Cluster) { c.Quota("count/pods", "3", "3") }, whole},
+		"another workload waits for the room": {deleted, func(c *ct.Cluster) {
+			c.Deployment("hog", ct.At{"b": 2})
+			*c.Settle()["hog"] = 6
+			c.Quota("pods", "5", "5")
+		}, "3 2 2 degraded unknown"},
 		"a quota wants limits":                      {drained, func(c *ct.Cluster) { c.Quota("limits.cpu", "100", "0") }, refused},
 		"a LimitRange supplies them":                {drained, func(c *ct.Cluster) { c.Quota("limits.cpu", "100", "0"); c.DefaultCPU("1") }, whole},
 		"a new default is larger than any node":     {drained, func(c *ct.Cluster) { c.DefaultCPU("9") }, "3 2 2 degraded no_room=1"},
@@ -124,7 +130,9 @@ func TestAWebhookWithNoPodsInSightIsNamed(t *testing.T) {
 	for _, gap := range forecast.NotChecked(snapshot, spread.Analyze(snapshot, spread.Options{}), forecast.Options{}) {
 		got = append(got, fmt.Sprint(gap.Subject, " ", gap.Blocks(catalog.NotRecovered)))
 	}
-	if want := []string{"webhooks outside the cluster (audit.example.com) false", "the pods of the webhooks unread.example.com true"}; !slices.Equal(got, want) {
+	if want := []string{
+		"webhooks outside the cluster (audit.example.com) false", "the pods of the webhooks unread.example.com true", "DNS in kube-system false",
+	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -135,6 +143,10 @@ func TestARolloutMeetsAdmission(t *testing.T) {
 	}
 	for want, build := range map[string]func(*ct.Cluster){
 		"no new pod is admitted": dead(admissionv1.Create), "no pod is deleted": dead(admissionv1.Delete),
+		"take count/replicasets.apps past": func(c *ct.Cluster) { c.Quota("count/replicasets.apps", "1", "1") },
+		"no rollout begins": func(c *ct.Cluster) {
+			gate(c, "gate", nil, ct.On(admissionv1.Create, "replicasets")).Rules[0].APIGroups[0] = "apps"
+		},
 		"take pods past its 3": func(c *ct.Cluster) { c.Quota("pods", "3", "3") }, "": func(c *ct.Cluster) { c.Quota("pods", "4", "3") },
 	} {
 		c := threeNodes()

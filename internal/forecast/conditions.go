@@ -44,7 +44,8 @@ func (w *Workload) Meets(condition Condition) Answer {
 	case DrainBlocked:
 		return answer(w.Held > 0, w.HeldAtWorst > 0 || w.ImpactUnknown && w.Subject != nil && len(w.Subject.Budgets) > 0)
 	case Overloaded:
-		return answer(w.UtilizationAtOnce != nil && *w.UtilizationAtOnce > 100, w.UtilizationAtOnce != nil && w.ImpactUnknown)
+		// With no pod left, nothing carries the load.
+		return answer(w.loadKnown && w.Ready > 0 && (w.UtilizationAtOnce == nil || *w.UtilizationAtOnce > 100), w.loadKnown && w.ImpactUnknown)
 	}
 	// It is of no more use without what it needs than if it were down.
 	if len(w.CutOffBy) > 0 {

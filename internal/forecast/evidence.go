@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -38,25 +39,53 @@ func NotChecked(snapshot *model.Snapshot, chosen *spread.Result, options Options
 	return gaps
 }
 
-// unseenNeeds names what the chosen workloads need, and the snapshot does not have.
-func unseenNeeds(snapshot *model.Snapshot, chosen *spread.Result) []model.Gap {
-	exists := sync.OnceValue(snapshot.Needable)
-	var names []string
+// unseenNeeds names what the chosen workloads need, and the snapshot has no pods for.
+func unseenNeeds(snapshot *model.Snapshot, chosen *spread.Result) (gaps []model.Gap) {
+	note := func(gap model.Gap, names []string) {
+		if len(names) > 0 {
+			some := terminal.Some(slices.Compact(slices.Sorted(slices.Values(names))))
+			gap.Subject, gap.Lack = fmt.Sprintf(gap.Subject, some), fmt.Sprintf(gap.Lack, some)
+			gaps = append(gaps, gap)
+		}
+	}
+	if snapshot.Read("services") && !snapshot.Shows(metav1.NamespaceSystem) && snapshot.ClusterDNS() == nil {
+		note(model.Gap{Code: "dns", Subject: "DNS in %s", Lack: "The Services of %s were not read, so DNS is taken to stay up", Supply: OtherNamespaces.Supply},
+			[]string{metav1.NamespaceSystem})
+	}
+	own := map[model.Need]bool{}
 	for _, w := range chosen.Workloads {
 		for _, need := range w.Needs {
-			if !exists()[need] {
-				names = append(names, need.String())
+			own[need] = true
+		}
+	}
+	if len(own) == 0 {
+		return gaps
+	}
+	// Those of other workloads are named too, since a chosen one may need such a workload.
+	var missing, missingForOthers, external []string
+	exists := snapshot.Needable()
+	for _, owner := range snapshot.Owners {
+		needs, malformed := model.ParseNeeds(owner.Namespace, owner.Needs)
+		missingForOthers = append(missingForOthers, malformed...)
+		for _, need := range needs {
+			switch service := snapshot.Services[model.Key{Namespace: need.Namespace, Name: need.Name}]; {
+			case !exists[need] && own[need]:
+				missing = append(missing, need.String())
+			case !exists[need]:
+				missingForOthers = append(missingForOthers, need.String())
+			case need.Type == model.ServiceType && service.Selector == nil:
+				external = append(external, need.String())
 			}
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	some := terminal.Some(slices.Compact(slices.Sorted(slices.Values(names))))
-	return []model.Gap{{
-		Code: "needs", Subject: "the needs " + some, Lack: "Nothing that was read has the name of the needs " + some, Stops: onImpacts,
-		Supply: "Correct the annotation " + catalog.NeedsAnnotation + ", or read the namespaces and Services that it names.",
-	}}
+	const correct = "Correct the annotation " + catalog.NeedsAnnotation + ", or read the namespaces and Services that it names."
+	note(model.Gap{Code: "needs", Subject: "the needs %s", Lack: "Nothing that was read has the name of the needs %s", Stops: onImpacts, Supply: correct}, missing)
+	note(model.Gap{Code: "indirect_needs", Subject: "the unmatched needs %s", Lack: "Nothing matches %s, which some workload needs", Supply: correct}, missingForOthers)
+	note(model.Gap{
+		Code: "external_needs", Subject: "what is behind %s", Lack: "The needs %s select no pods, so they are taken to stay up",
+		Supply: "If that runs in this cluster, name its workload as the need.",
+	}, external)
+	return gaps
 }
 
 // OtherNamespaces is the gap of a snapshot that lacks some pods. The forecast itself says which answers that leaves unknown.

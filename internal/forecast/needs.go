@@ -41,6 +41,14 @@ func (n *LostNeed) Sentence() string {
 	return fmt.Sprintf("%s %s, and may not recover by itself.", subject, state)
 }
 
+// LostNeeds names those of CutOffBy.
+func (w *Workload) LostNeeds() (names []string) {
+	for _, need := range w.CutOffBy {
+		names = append(names, need.String())
+	}
+	return names
+}
+
 // LostDeclaredNeeds is CutOffBy without the cluster's DNS, whose loss is told once for all.
 func (w *Workload) LostDeclaredNeeds() []*LostNeed {
 	return slices.DeleteFunc(slices.Clone(w.CutOffBy), func(need *LostNeed) bool { return need.DNS })
@@ -158,10 +166,10 @@ func (g *needsGraph) rootsOf(roots []int, lostByItself []*LostNeed, cutOff []boo
 	for ; len(line) > 0; line = line[1:] {
 		at, root := line[0].at, line[0].root
 		for _, number := range g.vertices[at].dependents {
-			// A Service that is a root stands for the workloads behind it, and none of those is cut off by it.
+			// A Service that is a root stands for the lost workloads behind it, and does not cut those off.
 			v, of := &g.vertices[number], &g.vertices[root]
-			same := number == root || v.service != nil && at == root && lostByItself[number] != nil ||
-				v.workload != nil && of.service != nil && slices.Contains(v.workload.Services, of.service)
+			same := number == root || lostByItself[number] != nil &&
+				(v.service != nil && at == root || v.workload != nil && slices.Contains(v.workload.Services, of.service))
 			if cutOff[number] && !same && len(found[number]) < MostRoots && !slices.Contains(found[number], root) {
 				found[number], line = append(found[number], root), append(line, step{number, root})
 			}
@@ -274,6 +282,11 @@ func (o *Outcome) noteEmptied(v *vertex, verdicts []*Workload) {
 			o.EmptiedServices = append(o.EmptiedServices, EmptiedService{v.service.Key, w.Workload})
 		}
 	}
+}
+
+// Overloaded says that some pods are left, and that they would use more CPU than they request.
+func (w *Workload) Overloaded() bool {
+	return w.UtilizationAtOnce != nil && w.Meets(Overloaded) == Yes
 }
 
 // noteLoad spreads the CPU that a workload's pods use now over those that are left.

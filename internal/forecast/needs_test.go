@@ -22,10 +22,7 @@ func needs(c *ct.Cluster, name, annotation string) {
 }
 
 func cutOffBy(w *forecast.Workload) string {
-	var names []string
-	for _, need := range w.CutOffBy {
-		names = append(names, need.String())
-	}
+	names := w.LostNeeds()
 	if w.NeedsInDoubt {
 		names = append(names, "perhaps")
 	}
@@ -65,6 +62,11 @@ func TestNeeds(t *testing.T) {
 			c.Deployment("green", ct.At{"b": 1}, ct.Label("app", "api"))
 			c.Service("api")
 		}, ""},
+		"its primary is lost": {"sts/pg", func(c *ct.Cluster) {
+			ct.Label("role", "primary")(c.StatefulSet("pg", oneEach)[0])
+			c.Service("pg-write").Spec.Selector = map[string]string{"role": "primary"}
+			c.Annotate("StatefulSet", "pg", catalog.NeedsAnnotation, "service/pg-write")
+		}, "shop/service/pg-write for good"},
 		"a cycle loses nothing by itself": {"deployment/api", func(c *ct.Cluster) { needs(c, "api", "deployment/web") }, ""},
 		"a DaemonSet":                     {"ds/agent", func(c *ct.Cluster) { c.Workload("apps/v1", "DaemonSet", "agent", ct.At{"a": 1}) }, "shop/daemonset/agent for good"},
 		"DNS":                             {"", func(c *ct.Cluster) { dns(c, "Deployment", inA) }, "kube-system/service/kube-dns"},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
@@ -30,6 +32,8 @@ func (l *loss) obstacle(met hindered) Obstacle {
 func (l *loss) remedy(met hindered) string {
 	closed, held := met.Cause == sim.BudgetClosed || met.Cause == sim.BudgetAwaitsHealth, l.cluster.HeldByVolume(met.example)
 	switch {
+	case met.Code == catalog.ObstacleWebhook && ptr.Deref(l.cluster.Services[met.Admission.Webhook.Service], sim.Service{}).Before == 0:
+		return catalog.RemedyWebhookIsDown
 	case closed && met.Budget.Owner.Kind != "":
 		return fmt.Sprintf(catalog.RemedyOwnedBudget, met.Budget.Owner.Kind)
 	case met.Cause == sim.BudgetAwaitsHealth:

@@ -66,6 +66,8 @@ type ZoneLoss struct {
 	Obstacles []Obstacle        `json:"obstacles"`
 	Certainty catalog.Certainty `json:"certainty"`
 	Reason    string            `json:"reason,omitempty"`
+	// CutOffBy are the needs that it loses, as NAMESPACE/TYPE/NAME.
+	CutOffBy []string `json:"cutOffBy,omitempty"`
 }
 
 // Obstacle is one reason why some pods do not come back.

@@ -62,7 +62,7 @@ func (z *zoneLoss) describe() {
 func newZoneLoss(zone string, w *forecast.Workload) ZoneLoss {
 	loss := ZoneLoss{
 		Zone: zone, Impact: w.Impact, ReadyAtOnce: w.ReadyAtOnce, ReadyAfter: w.ReadyAfter,
-		Obstacles: []Obstacle{}, Certainty: w.Certainty, Reason: w.Reason,
+		Obstacles: []Obstacle{}, Certainty: w.Certainty, Reason: w.Reason, CutOffBy: w.LostNeeds(),
 	}
 	for _, obstacle := range w.Obstacles {
 		loss.Obstacles = append(loss.Obstacles, Obstacle{obstacle.Code, obstacle.Pods, obstacle.Sentence})

@@ -50,16 +50,16 @@ type LimitRange struct {
 	Limits []corev1.LimitRangeItem
 }
 
-// limitRange fills in what the API server would, for the sake of manifests.
-func limitRange(o *corev1.LimitRange) *LimitRange {
-	limits := slices.Clone(o.Spec.Limits)
+// NewLimitRange fills in the defaults that the API server would.
+func NewLimitRange(key Key, spec corev1.LimitRangeSpec) *LimitRange {
+	limits := slices.Clone(spec.Limits)
 	for i := range limits {
 		if item := &limits[i]; item.Type == corev1.LimitTypeContainer {
 			item.Default = overlaid(item.Max, item.Default)
 			item.DefaultRequest = overlaid(overlaid(item.Min, item.Default), item.DefaultRequest)
 		}
 	}
-	return &LimitRange{Key{o.Namespace, o.Name}, limits}
+	return &LimitRange{key, limits}
 }
 
 // limitRangerAnnotation lists what LimitRanges filled into a pod, as in

@@ -82,7 +82,7 @@ func (c *Converter) Convert(object any) Object {
 	case *corev1.ResourceQuota:
 		return resourceQuota(o)
 	case *corev1.LimitRange:
-		return limitRange(o)
+		return NewLimitRange(Key{o.Namespace, o.Name}, o.Spec)
 	case *nodev1.RuntimeClass:
 		return runtimeClass(o)
 	case *admissionv1.MutatingWebhookConfiguration:

@@ -205,3 +205,36 @@ func (a *admitter) askAgain(awaited any, requests []heldRequest) {
 		}
 	}
 }
+
+// refusedBeside finds a request that a rollout makes besides those for new pods. The run has taken it for granted.
+func (run *Run) refusedBeside(u *update) (Obstacle, *Replica) {
+	claims := 0
+	for _, r := range run.Touched {
+		op := admission.CreateReplicaSet
+		switch {
+		case r.Disruption == Updated || r.Disruption == ScaledDown:
+			op = admission.Delete
+		case r.Controller != u.controller || r.Was != Missing || u.scalesOnly:
+			continue
+		case r.Kind == StatefulSet:
+			for _, template := range u.spec.ClaimTemplates {
+				claim := model.Key{Namespace: r.Workload.Namespace, Name: template + "-" + r.Pod.Name}
+				if run.snapshot.Claims[claim] == nil && run.State.Volume(claim.Namespace, claim.Name) == nil {
+					claims++
+				}
+			}
+			if refusal := run.Admission.ExceedsCount(r.Workload.Namespace, claims, "persistentvolumeclaims", "count/persistentvolumeclaims"); refusal != nil {
+				return Obstacle{Code: catalog.ObstacleRefused, Admission: refusal}, r
+			}
+			continue
+		default:
+			if refusal := run.Admission.ExceedsCount(r.Workload.Namespace, 1, "count/replicasets.apps"); refusal != nil {
+				return Obstacle{Code: catalog.ObstacleRefused, Admission: refusal}, r
+			}
+		}
+		if hook := run.admitter.blocking(r, r.Original, op); hook != nil {
+			return Obstacle{Code: catalog.ObstacleWebhook, Admission: hook.refusal}, r
+		}
+	}
+	return Obstacle{}, nil
+}

@@ -34,6 +34,8 @@ type Cluster struct {
 	serviceIndex model.ServiceIndex
 	webhooks     [admission.Operations][]webhook
 	ledgers      map[*admission.Quota]*ledger
+	// lacking has, by namespace, the workloads whose controllers have not made all their pods.
+	lacking map[string][]*Workload
 	// pending are the snapshot's pods that wait for the scheduler.
 	pending []int32
 	// daemons are the pods that belong to each node, and so to a new one like it.
@@ -89,7 +91,7 @@ func New(snapshot *model.Snapshot, analysis *spread.Result) *Cluster {
 	c := &Cluster{
 		State: placement.NewState(snapshot, nodes), Zones: nodes.Zones(analysis.ZoneLabel), NotReady: nodes.None(),
 		snapshot: snapshot, byName: map[model.Workload]*Workload{}, budgets: map[*model.Budget]*budget{},
-		Admission: admission.New(snapshot), ledgers: map[*admission.Quota]*ledger{},
+		Admission: admission.New(snapshot), ledgers: map[*admission.Quota]*ledger{}, lacking: map[string][]*Workload{},
 	}
 	c.converter.Detail = true
 	for i, node := range nodes.List {
@@ -100,7 +102,9 @@ func New(snapshot *model.Snapshot, analysis *spread.Result) *Cluster {
 	}
 	c.outage = &Outage{Lost: nodes.None(), Silent: c.NotReady}
 	for _, w := range analysis.Workloads {
-		c.Workload(w.Workload).Subject = w
+		if c.Workload(w.Workload).Subject = w; w.Unmade() > 0 {
+			c.lacking[w.Namespace] = append(c.lacking[w.Namespace], c.Workload(w.Workload))
+		}
 	}
 	c.readPods()
 	c.readThresholds()

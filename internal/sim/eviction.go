@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"cmp"
+
 	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
 // evictionAPI deletes a pod if its budget allows that. It also stands for the caller, who asks again while it is refused.
@@ -16,7 +19,7 @@ type evictionAPI struct {
 
 // Evict asks the Eviction API for a replica's pod, and goes on asking until that agrees.
 func (run *Run) Evict(r *Replica) {
-	if hook := run.admitter.blocking(r, r.Pod, admission.Evict); hook != nil {
+	if hook := cmp.Or(run.holdsCordon(r), run.admitter.blocking(r, r.Pod, admission.Evict)); hook != nil {
 		obstacle := &Obstacle{Code: catalog.ObstacleWebhook, Cause: EvictionRefused, Admission: hook.refusal}
 		run.admitter.hold(hook.service, r, obstacle, func() { run.Evict(r) })
 		return
@@ -31,6 +34,19 @@ func (run *Run) Evict(r *Replica) {
 	default:
 		run.evictions.hold(r, run.budget(budgets[0]))
 	}
+}
+
+// holdsCordon gives a webhook that was down before the drain of a replica's node, which so cannot begin.
+func (run *Run) holdsCordon(r *Replica) *webhook {
+	if len(run.webhooks[admission.Taint]) == 0 || r.Home == placement.NoNode || !run.outage.Lost.Has(r.Home) || run.State.Nodes.List[r.Home].Cordoned {
+		return nil
+	}
+	for i, hook := range run.webhooks[admission.Taint] {
+		if hook.service.Before+hook.service.Ready == 0 && run.Admission.Calls(hook.Webhook, admission.Taint, r.Pod.Pod, run.State.Nodes.List[r.Home]) == admission.Called {
+			return &run.webhooks[admission.Taint][i]
+		}
+	}
+	return nil
 }
 
 func (api *evictionAPI) hold(r *Replica, b *budget) {

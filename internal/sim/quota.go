@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/internal/admission"
@@ -18,16 +19,30 @@ type ledger struct {
 	spent []int64
 	// lingering is the part that pods on silent nodes have given back, and that the quota controller is slow to see.
 	lingering []int64
+	// starved are the workloads that lack pods for which it has no room. Their controllers go on asking.
+	starved []*Workload
 	// run is the last to have changed it, and has its own copy.
 	run *Run
 }
 
 func (run *Run) ledger(quota *admission.Quota) *ledger {
-	l := placement.Remember(run.ledgers, quota, func() *ledger { return &ledger{spent: quota.Spent} })
+	l := placement.Remember(run.ledgers, quota, func() *ledger { return &ledger{spent: quota.Spent, starved: run.starvedOf(quota)} })
 	if l.run != run {
-		assign(run.Cluster, l, ledger{slices.Clone(l.spent), make([]int64, len(l.spent)), run})
+		assign(run.Cluster, l, ledger{slices.Clone(l.spent), make([]int64, len(l.spent)), l.starved, run})
 	}
 	return l
+}
+
+func (c *Cluster) starvedOf(quota *admission.Quota) (starved []*Workload) {
+	full := func(charge admission.Charge) bool { return charge.Quota == quota && charge.Exceeds(quota.Spent) != nil }
+	for _, w := range c.lacking[quota.Namespace] {
+		// With no pod to go by, only the controller can say what refuses it.
+		if pods := w.Subject.Pods; len(pods) > 0 && slices.ContainsFunc(c.Admission.Charges(pods[0].Template), full) ||
+			w.spec() != nil && strings.Contains(w.spec().Refusal, "exceeded quota: "+quota.Name+",") {
+			starved = append(starved, w)
+		}
+	}
+	return starved
 }
 
 func (c *Cluster) chargesOf(controller *Controller, template *model.Template) []admission.Charge {
@@ -48,6 +63,9 @@ func (run *Run) spend(r *Replica, template *model.Template) (*ledger, *admission
 	waits := false
 	for _, charge := range charges {
 		l := run.ledger(charge.Quota)
+		if slices.ContainsFunc(l.starved, func(w *Workload) bool { return w != r.Workload }) {
+			r.Unknown = doubtQuotaRival
+		}
 		for i, amount := range charge.Amounts {
 			l.spent[i] += amount
 			waits = waits || amount > 0 && l.spent[i]+l.lingering[i] > charge.Allows(i)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
@@ -207,6 +206,9 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
 	for _, r := range u.replicas {
+		if r.Unknown == doubtQuotaRival {
+			end.Doubt = cmp.Or(end.Doubt, r.Unknown)
+		}
 		outdated := r.Controller != u.controller && r.Pod.Ordinal() >= u.spec.FirstOrdinal+u.spec.Strategy.Partition
 		if r.Pod.At() != placement.NoNode && r.State != Terminating && (u.scalesOnly || !outdated) {
 			end.Placed++
@@ -233,13 +235,8 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 
 // stall says what keeps a rollout from finishing, and gives a replica that has met it.
 func (run *Run) stall(u *update) (Obstacle, *Replica) {
-	// The run has let the old pods go, which a webhook that is still down would not have.
-	for _, r := range run.Touched {
-		if r.Disruption == Updated || r.Disruption == ScaledDown {
-			if hook := run.admitter.blocking(r, r.Original, admission.Delete); hook != nil {
-				return Obstacle{Code: catalog.ObstacleWebhook, Admission: hook.refusal}, r
-			}
-		}
+	if obstacle, r := run.refusedBeside(u); r != nil {
+		return obstacle, r
 	}
 	if u.controller.Kind == StatefulSet {
 		set := run.statefulSets.setOf(u.workload)

@@ -29,6 +29,7 @@ const (
 	doubtUnexplained     = "The scheduler refuses one of its pods now, for a reason that is not modelled."
 	doubtWebhookMatch    = "A fail-closed webhook has no ready pod. Whether it is called depends on its matchConditions, or on a namespace that was not read."
 	doubtWebhookReturn   = "It waits for a fail-closed webhook, and whether that comes back is not known."
+	doubtQuotaRival      = "Another workload waits for room in its ResourceQuota, and may take what a lost pod frees."
 	doubtUnreadyPod      = "One of its pods is not ready, and may become so by itself."
 )
 

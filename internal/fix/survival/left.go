@@ -51,6 +51,12 @@ func (s *search) whatWouldMend(w *subject) string {
 		if met.Code == catalog.ObstacleSpreadConstraint {
 			met.Remedy = catalog.RemedyNotTheConstraint
 		}
+		// An edit of what refuses pods is no workload's patch, so it is given in words.
+		if today := s.today[i].Find(w.Workload.Workload); met.Code == catalog.ObstacleRefused {
+			if found := s.evaluator.Remedies(s.today[i], []*forecast.Workload{today})[today]; found != nil && found.Obstacle == met.Code {
+				met.Remedy = found.Sentence()
+			}
+		}
 		return met.Sentence + " " + met.Remedy
 	}
 	var roots []string

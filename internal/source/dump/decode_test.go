@@ -72,7 +72,7 @@ func TestWhatIsPassedOverDoesNotReachTheModel(t *testing.T) {
 				less := newObject(kind)
 				options := objectfile.Options{Stdin: strings.NewReader(saved)}
 				err := objectfile.Read([]string{"-"}, options,
-					func(o objectfile.Object) error { return o.Decode(less, decodeLess) })
+					func(o objectfile.Object) error { return o.Decode(less, withoutEnv) })
 				if err != nil {
 					t.Fatal(err)
 				}

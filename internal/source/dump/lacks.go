@@ -60,6 +60,7 @@ func lacks(snapshot *model.Snapshot, hasVolumes bool) []model.Gap {
 
 // unread lists the kinds that may not have been asked for, or whose command failed. A dump cannot show that a kind is empty.
 // But every cluster has two PriorityClasses, and of the usual commands only Command asks for them, so they are its witness.
+// Namespaces are their own, as every cluster has some.
 func (l *loader) unread(witnessed bool) []model.Gap {
 	var gaps []model.Gap
 	for _, kind := range model.Kinds {
@@ -73,7 +74,7 @@ func (l *loader) unread(witnessed bool) []model.Gap {
 			}
 		case failed >= 0:
 			gaps = append(gaps, kind.Unread(fmt.Sprintf("%s gave no %s", l.skipped[failed].File, kind.Resource), makeAgain))
-		case absent && !witnessed:
+		case absent && (!witnessed || kind.Name == "Namespace"):
 			gaps = append(gaps, kind.Unread("The dump shows no sign of having asked for "+kind.Resource, makeAgain))
 		case absent && len(l.skipped) > 0:
 			// A kubectl that fails leaves an empty file, or its error, under whatever name was chosen.

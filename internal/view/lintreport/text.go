@@ -172,11 +172,14 @@ func writePlacement(page *terminal.Page, p *lint.Placement) {
 }
 
 func describe(z lint.ZoneLoss, ready int) string {
-	if z.Impact == catalog.ImpactNone && z.Certainty == catalog.Certain {
+	if z.Impact == catalog.ImpactNone && z.Certainty == catalog.Certain && len(z.CutOffBy) == 0 {
 		return "no effect."
 	}
 	text := fmt.Sprintf("%s, with %d of %d ready at once and %d in the end.",
 		strings.ReplaceAll(string(z.Impact), "_", " "), z.ReadyAtOnce, ready, z.ReadyAfter)
+	if len(z.CutOffBy) > 0 {
+		text += " It is cut off by " + terminal.Some(z.CutOffBy) + "."
+	}
 	for _, obstacle := range z.Obstacles {
 		text += " " + obstacle.Message
 	}

@@ -64,6 +64,8 @@ type Check struct {
 	Doubts   []Problem `json:"doubts"`
 	// Notes name the workloads in outage or at risk that the criteria let pass.
 	Notes []Problem `json:"notes"`
+	// NotChecked says why the level may be too low for a workload that cannot be replaced.
+	NotChecked []string `json:"notChecked,omitempty"`
 	gate.Report
 }
 
@@ -90,6 +92,9 @@ func NewCheck(s *Selection, criteria Criteria) Check {
 	gaps := s.gaps()
 	for _, sentence := range model.Sentences(gaps, criteria.failOn()...) {
 		c.Doubts = append(c.Doubts, Problem{Message: sentence})
+	}
+	if criteria.Level == catalog.LevelRisk {
+		c.NotChecked = model.Sentences(slices.DeleteFunc(slices.Clone(gaps), func(g model.Gap) bool { return g.Blocks(criteria.failOn()...) }), catalog.CannotBeReplaced.Name)
 	}
 	for _, gap := range gaps {
 		// Every workload seems to lack a budget when none was read.
@@ -218,6 +223,9 @@ func (c Check) Text(style Style) string {
 	list(c.Doubts, "UNKNOWN", terminal.Warn)
 
 	list(c.Notes, "NOTE   ", terminal.Warn)
+	for _, sentence := range c.NotChecked {
+		page.Linef(terminal.Warn, "Not checked: whether new pods would be admitted. %s", sentence)
+	}
 	scope := terminal.Count(c.Checked, "workload") + " checked"
 	if c.Skipped > 0 {
 		scope += fmt.Sprintf(", %d skipped", c.Skipped)

@@ -126,11 +126,6 @@ func (f fate) Tone() string {
 	return impactTone(f.Impact)
 }
 
-// Overloaded says that the pods which are left would use more CPU than they request.
-func (f fate) Overloaded() bool {
-	return f.Meets(forecast.Overloaded) == forecast.Yes
-}
-
 // Unknown says that ReadyAfter is only a lower bound.
 func (f fate) Unknown() bool {
 	return f.Certainty == catalog.Unknown

@@ -32,9 +32,7 @@ func (s *Scenario) noteEmptied(emptied []forecast.EmptiedService) {
 }
 
 func (w *Workload) noteNeeds() {
-	for _, need := range w.forecast.CutOffBy {
-		w.CutOffBy = append(w.CutOffBy, need.String())
-	}
+	w.CutOffBy = w.forecast.LostNeeds()
 	for _, need := range w.forecast.MayNeed {
 		w.MayNeed = append(w.MayNeed, need.String())
 	}
@@ -76,7 +74,7 @@ func (s *Scenario) hints() (all groups) {
 }
 
 func (s *Scenario) overloaded() (names []string) {
-	for _, w := range s.meeting(forecast.Overloaded, forecast.Yes) {
+	for _, w := range s.where(func(w *Workload) bool { return w.forecast.Overloaded() }) {
 		names = append(names, fmt.Sprintf("%s (%d%% of its CPU requests)", w.label(), *w.UtilizationAtOnce))
 	}
 	return names

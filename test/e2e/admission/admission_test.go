@@ -53,8 +53,8 @@ var rules = map[string]rule{
 	},
 	"limited": {
 		patch("limitrange", "team", `{"spec":{"limits":[{"type":"Container","default":{"cpu":"10m"}}]}}`),
-		patch("limitrange", "team", `{"spec":{"limits":[{"type":"Container"}]}}`),
-		"In the LimitRange limited/team, remove cpu until the pods keep to it.",
+		patch("limitrange", "team", `{"spec":{"limits":[{"type":"Container","defaultRequest":{"cpu":"10m"}}]}}`),
+		"In the LimitRange limited/team, remove default.cpu until the pods keep to it.",
 	},
 	"restricted": {
 		[]string{"label", "namespace", "restricted", "pod-security.kubernetes.io/enforce=restricted"},
