@@ -163,6 +163,8 @@ func TestMissingRoomIsInFractionsOfACore(t *testing.T) {
 
 func TestWhatWasNotCheckedIsNamed(t *testing.T) {
 	c := lopsidedQuorum()
+	forecastOf(t, c, everyMinute).want("forecast_not_checked", 1, "code=dns")
+	c.Whole()
 	forecastOf(t, c, everyMinute).absent("forecast_not_checked")
 	forecastOf(t, c, collector.Options{ForecastInterval: time.Minute, Partial: true}).want("forecast_not_checked", 1, "code=other_namespaces")
 	c.Node("old", "")

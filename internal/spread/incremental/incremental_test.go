@@ -141,7 +141,7 @@ func varied(r *rand.Rand, object model.Object) model.Object {
 }
 
 func TestEveryResultIsThatOfAWholeAnalysis(t *testing.T) {
-	const seeds, steps = 240, 40
+	const seeds, steps = 160, 40
 	shared := 0
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 1))

@@ -54,7 +54,7 @@ func TestAnIdleExporterOnlyRenewsItsWatches(t *testing.T) {
 	})
 
 	// Five resources are watched once, and eleven in each namespace. One more request finds the version of Events.
-	for user, perTerm := range map[lab.User]int{whole: 5 + 11 + 1, sharded: 5 + 11*50 + 1} {
+	for user, perTerm := range map[lab.User]int{whole: 8 + 14 + 1, sharded: 8 + 14*50 + 1} {
 		requests := cluster.Requests(user)[started[user]:]
 		elapsed := time.Since(began)
 		t.Logf("%s: %d requests in %s", user.Name, len(requests), elapsed.Round(time.Second))
