@@ -53,8 +53,8 @@ func TestAnIdleExporterOnlyRenewsItsWatches(t *testing.T) {
 		return lab.Equal("namespaces to wait for", len(waiting), 0)
 	})
 
-	// Five resources are watched once, and eleven in each namespace. One more request finds the version of Events.
-	for user, perTerm := range map[lab.User]int{whole: 8 + 14 + 1, sharded: 8 + 14*50 + 1} {
+	// Nine resources are watched once, and fourteen in each namespace. One more request finds the version of Events.
+	for user, perTerm := range map[lab.User]int{whole: 9 + 14 + 1, sharded: 9 + 14*50 + 1} {
 		requests := cluster.Requests(user)[started[user]:]
 		elapsed := time.Since(began)
 		t.Logf("%s: %d requests in %s", user.Name, len(requests), elapsed.Round(time.Second))
