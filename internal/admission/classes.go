@@ -44,7 +44,7 @@ func (c *Chain) runtimeClass(r *request) *Refusal {
 	name := r.Template.RuntimeClass
 	class := c.snapshot.RuntimeClasses[name]
 	switch {
-	case name == "" || class == nil && !(c.snapshot.HasSystemClasses() && c.snapshot.Read("runtimeclasses")):
+	case name == "" || class == nil && (!c.snapshot.HasSystemClasses() || !c.snapshot.Read("runtimeclasses")):
 		return nil
 	case class == nil:
 		return missing(KindRuntimeClass, name)

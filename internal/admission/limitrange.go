@@ -42,7 +42,7 @@ func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
 // defaultLimits puts today's defaults in place of those that the pod was once given.
 func (c *Chain) defaultLimits(r *request) *Refusal {
 	ranges := c.limitRanges[r.Namespace()]
-	if len(ranges) == 0 && !(r.Template.Defaulted && c.snapshot.Read("limitranges")) {
+	if len(ranges) == 0 && (!r.Template.Defaulted || !c.snapshot.Read("limitranges")) {
 		return nil
 	}
 	before := r.spec().DeepCopy()

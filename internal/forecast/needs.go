@@ -135,9 +135,9 @@ func (g *needsGraph) add(v vertex) int {
 	return len(g.vertices) - 1
 }
 
-// fall marks all that is lost once the first are, and says of each vertex whether something that it needs is among them.
-func (g *needsGraph) fall(first []int) (lost, cutOff []bool) {
-	lost, cutOff = make([]bool, len(g.vertices)), make([]bool, len(g.vertices))
+// fall says of each vertex whether it is cut off, once the first are lost.
+func (g *needsGraph) fall(first []int) []bool {
+	lost, cutOff := make([]bool, len(g.vertices)), make([]bool, len(g.vertices))
 	fallen, line := make([]int, len(g.vertices)), slices.Clone(first)
 	for _, number := range first {
 		lost[number] = true
@@ -152,7 +152,7 @@ func (g *needsGraph) fall(first []int) (lost, cutOff []bool) {
 			}
 		}
 	}
-	return lost, cutOff
+	return cutOff
 }
 
 // rootsOf gives each vertex that is cut off the roots that it is cut off by.
@@ -194,8 +194,8 @@ func (l *loss) judgeNeeds(outcome *Outcome, verdicts []*Workload, endings []*end
 			doubted = append(doubted, number)
 		}
 	}
-	_, cutOff := g.fall(roots)
-	_, inDoubt := g.fall(slices.Concat(roots, doubted))
+	cutOff := g.fall(roots)
+	inDoubt := g.fall(slices.Concat(roots, doubted))
 	found := g.rootsOf(roots, byItself, cutOff)
 	if g.dns != noVertex {
 		outcome.LostDNS = byItself[g.dns]

@@ -18,7 +18,7 @@ const (
 
 // convert gives the workload as the model would have it from a cluster.
 func (w *workload) convert(converter *model.Converter) *model.Owner {
-	spec := w.spec.StatefulSetSpec.DeepCopy()
+	spec := w.spec.DeepCopy()
 	// A lower one is reported as invalid, and the analysis could not work with it.
 	for i, c := range spec.Template.Spec.TopologySpreadConstraints {
 		spec.Template.Spec.TopologySpreadConstraints[i].MaxSkew = max(c.MaxSkew, 1)

@@ -84,8 +84,7 @@ func constraint(spec corev1.TopologySpreadConstraint, podLabels map[string]strin
 	return c
 }
 
-// selector returns nil for a selector that is absent or invalid: neither matches a pod.
-// NewSelector gives nil for a selector that is absent or not valid.
+// NewSelector gives nil for a selector that is absent or not valid: neither matches a pod.
 func NewSelector(spec *metav1.LabelSelector) *Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(spec)
 	if spec == nil || err != nil {

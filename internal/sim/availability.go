@@ -22,8 +22,9 @@ func (a *Availability) reset(ready int) {
 	*a = Availability{Ready: ready, Before: ready, AtOnce: ready, Lowest: ready}
 }
 
-func (a *Availability) start(more int) {
-	a.reset(a.Ready + more)
+// addReady counts one more pod that is ready in the snapshot.
+func (a *Availability) addReady() {
+	a.reset(a.Ready + 1)
 }
 
 // Threshold is a number of ready pods, among some, below which workloads stop working.
@@ -49,7 +50,7 @@ func (c *Cluster) readThresholds() {
 			for _, pod := range among {
 				id := c.State.Find(pod).ID
 				if c.thresholdsOf[id] = append(c.thresholdsOf[id], t); c.records[id].state == Ready {
-					t.start(1)
+					t.addReady()
 				}
 			}
 			return t

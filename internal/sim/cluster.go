@@ -156,9 +156,9 @@ func (c *Cluster) readPods() {
 			w.OnMissingNodes = true
 		}
 		if state == Ready {
-			w.start(1)
+			w.addReady()
 			for _, spec := range pod.Budgets() {
-				c.budget(spec).start(1)
+				c.budget(spec).addReady()
 			}
 		}
 	}

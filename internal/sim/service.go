@@ -24,7 +24,7 @@ func (c *Cluster) readServices() {
 		r := &c.records[i]
 		for _, service := range c.servicesOf(r.controller, r.pod) {
 			if r.state == Ready {
-				service.start(1)
+				service.addReady()
 			}
 			if w := r.controller.Workload; r.state != Terminating && !slices.Contains(w.Services, service) {
 				service.Workloads, w.Services = append(service.Workloads, w), append(w.Services, service)

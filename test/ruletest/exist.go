@@ -17,6 +17,7 @@ func Exist(t *testing.T, promtool string, rules []byte, selectors []string) {
 			workload{zones: [3]int{9, 3, 0}, evicted: every(1, 1), descheduled: every(1, 1), fault: catalog.PDBRoundsUp,
 				info: `label_team="a"`},
 			workload{name: "down", zones: [3]int{1, 0, 0}, unready: 1, minReady: "2", unboundClaim: true},
+			workload{name: "fragile", zones: even, fragile: true},
 		)...)
 	}}
 	for _, selector := range selectors {

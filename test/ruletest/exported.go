@@ -133,6 +133,15 @@ func (s shape) cluster() *ct.Cluster {
 		owner.SetAnnotations(s.annotations())
 	}
 	s.addBudgets(c, len(pods))
+	if s.fragile {
+		c.Quota("pods", "1", "9")
+		c.Autoscaler("web", 1).Status.CurrentMetrics = ct.UsesCPU(90)
+		c.Service("db")
+		c.Annotate("Deployment", "web", catalog.NeedsAnnotation, "service/db")
+		c.Namespace = "kube-system"
+		c.Workload("apps/v1", "DaemonSet", "kube-dns", ct.At{"a": 1})
+		c.Service("kube-dns")
+	}
 	if s.minReady != "" {
 		// A majority is of the wanted pods.
 		c.Settle()

@@ -66,6 +66,9 @@ func Run(t *testing.T, promtool string, rules []byte) {
 				}
 			}
 		}
+		for _, cause := range cascades {
+			described, spared = append(described, cause.alert), append(spared, cause.alert)
+		}
 		for name := range alerts {
 			if !slices.Contains(described, name) || !slices.Contains(spared, name) {
 				t.Errorf("%s lacks one of them", name)

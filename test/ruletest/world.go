@@ -42,6 +42,8 @@ type workload struct {
 	poolMax int
 	// unboundClaim makes its forecast unknown.
 	unboundClaim bool
+	// fragile gives it a full quota, a busy HPA, a need that is down, and DNS in one zone.
+	fragile bool
 	// info is more labels for spread_workload_info.
 	info string
 	// The counters. Those other than evicted exist from their first count, behind a lead-in of two minutes.

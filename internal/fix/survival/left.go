@@ -46,6 +46,16 @@ func (s *search) whatWouldMend(w *subject) string {
 	case w.objection.Sentence != "":
 		return "The change that might mend it is not safe. " + w.objection.Sentence
 	}
+	// While a root cause stands, no change of its own can be seen to mend it.
+	var roots []string
+	for _, root := range w.roots {
+		if root.harm&stops != 0 {
+			roots = append(roots, root.Namespace+"/"+root.Name)
+		}
+	}
+	if len(roots) > 0 {
+		return "It depends on " + terminal.Some(roots) + ". Mend that first."
+	}
 	if i := slices.IndexFunc(w.fates, func(fate *forecast.Workload) bool { return len(fate.Obstacles) > 0 }); i >= 0 && w.harm.Certain() != CutOff {
 		met := w.fates[i].Obstacles[0]
 		if met.Code == catalog.ObstacleSpreadConstraint {
@@ -58,15 +68,6 @@ func (s *search) whatWouldMend(w *subject) string {
 			}
 		}
 		return met.Sentence + " " + met.Remedy
-	}
-	var roots []string
-	for _, root := range w.roots {
-		if root.harm&stops != 0 {
-			roots = append(roots, root.Namespace+"/"+root.Name)
-		}
-	}
-	if len(roots) > 0 {
-		return "It depends on " + terminal.Some(roots) + ". Mend that first."
 	}
 	if _, err := s.advisor.Index.Selector(w.Workload); err != nil {
 		return "Give its pod template a label of its own, because " + err.Error() + "."

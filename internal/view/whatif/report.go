@@ -197,9 +197,9 @@ func New(scenarios []*Scenario, chosen *spread.Result) *Report {
 func (s *Scenario) harm() []int {
 	lasting := s.where(func(w *Workload) bool { return w.Impact.Severe() && !w.forecast.Recovers() || w.forecast.StaysCutOff() })
 	return []int{
-		len(lasting), len(s.meeting(forecast.Condition(catalog.ImpactDown), forecast.Yes)), len(s.with(catalog.ImpactBelowMinimum)),
+		len(lasting), len(s.meeting(forecast.Condition(catalog.ImpactDown))), len(s.with(catalog.ImpactBelowMinimum)),
 		len(s.with(catalog.ImpactLosesMajority)),
-		len(s.meeting(forecast.DrainBlocked, forecast.Yes)), len(s.meeting(forecast.NotRecovered, forecast.Yes)),
+		len(s.meeting(forecast.DrainBlocked)), len(s.meeting(forecast.NotRecovered)),
 		len(s.with(catalog.ImpactDegraded)),
 	}
 }
@@ -218,8 +218,8 @@ func (s *Scenario) with(impact catalog.Impact) []*Workload {
 	return s.where(func(w *Workload) bool { return w.Impact == impact })
 }
 
-func (s *Scenario) meeting(condition forecast.Condition, answer forecast.Answer) []*Workload {
-	return s.where(func(w *Workload) bool { return w.forecast.Meets(condition) == answer })
+func (s *Scenario) meeting(condition forecast.Condition) []*Workload {
+	return s.where(func(w *Workload) bool { return w.forecast.Meets(condition) == forecast.Yes })
 }
 
 func (s *Scenario) subject() string {

@@ -167,7 +167,7 @@ func (page *screen) inBrief(s *Scenario) {
 	for _, hint := range s.hints() {
 		page.list(item("Worth a look")+hint.heading+": ", hint.members)
 	}
-	if lost := s.meeting(forecast.NotRecovered, forecast.Yes); len(lost) > 0 {
+	if lost := s.meeting(forecast.NotRecovered); len(lost) > 0 {
 		page.list(item("Not recovered"), labels(lost))
 	}
 	if names := s.refusers(); len(names) > 0 {
@@ -179,7 +179,7 @@ func (page *screen) inBrief(s *Scenario) {
 	if blocked := s.blockedPools(); len(blocked) > 0 {
 		page.list(item("Cannot scale up"), blocked)
 	}
-	if held := s.meeting(forecast.DrainBlocked, forecast.Yes); len(held) > 0 {
+	if held := s.meeting(forecast.DrainBlocked); len(held) > 0 {
 		page.list(item("Hangs the drain"), labels(held))
 	}
 }

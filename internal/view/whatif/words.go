@@ -53,7 +53,7 @@ func (r *Report) summary() [][]string {
 				count(s.where((*Workload).cutOff))
 			}
 		}
-		count(s.meeting(forecast.NotRecovered, forecast.Yes))
+		count(s.meeting(forecast.NotRecovered))
 		count(s.where(func(w *Workload) bool { return w.Certainty != catalog.Certain }))
 		short := 0
 		for _, pool := range s.Pools {
@@ -61,7 +61,7 @@ func (r *Report) summary() [][]string {
 		}
 		row = append(row, strconv.Itoa(short))
 		if drained {
-			count(s.meeting(forecast.DrainBlocked, forecast.Yes))
+			count(s.meeting(forecast.DrainBlocked))
 		}
 		if s.impactOnly {
 			for i := slices.Index(heading, "Not recovered"); i < len(row); i++ {
