@@ -19,7 +19,10 @@ import (
 )
 
 // laterKinds are those that an older install's role cannot read.
-var laterKinds = []string{"persistentvolumeclaims", "csinodes", "controllerrevisions", "priorityclasses", "horizontalpodautoscalers"}
+var laterKinds = []string{
+	"persistentvolumeclaims", "csinodes", "controllerrevisions", "priorityclasses", "horizontalpodautoscalers", "services",
+	"resourcequotas", "limitranges", "runtimeclasses", "mutatingwebhookconfigurations", "validatingwebhookconfigurations",
+}
 
 func TestWhatARoleCannotReadIsNamed(t *testing.T) {
 	t.Parallel()
@@ -43,12 +46,19 @@ func TestWhatARoleCannotReadIsNamed(t *testing.T) {
 		return string(output)
 	}
 	const gate = "--fail-on=down,not_recovered,drain_blocked"
+	bearing := []string{
+		"csinodes", "priorityclasses", "services", "resourcequotas", "limitranges", "mutatingwebhookconfigurations", "validatingwebhookconfigurations",
+	}
 	older := cluster.NewUser("older", lab.ExporterRules(laterKinds...)...)
 
 	t.Run("the plugin goes on with an older role", func(t *testing.T) {
-		lines := strings.Split(strings.TrimSpace(plugin(t, 0, "whatif", "web", gate, "--kubeconfig", older.Kubeconfig)), "\n")
-		want := "Not checked: how many disks a node can attach (csinodes); the priority that new pods get (priorityclasses). Grant list and watch on them."
-		lab.Must(t, lab.Equal("the last line", lines[len(lines)-1], want))
+		_, notChecked, _ := strings.Cut(plugin(t, 0, "whatif", "web", "--fail-on=down", "--kubeconfig", older.Kubeconfig), "Not checked: ")
+		for _, resource := range bearing {
+			if !strings.Contains(notChecked, resource) {
+				t.Errorf("%s is not named in %q", resource, notChecked)
+			}
+		}
+		plugin(t, 2, "whatif", "web", "--fail-on=not_recovered", "--kubeconfig", older.Kubeconfig)
 		plan := plugin(t, 0, "plan", "web", "--kubeconfig", older.Kubeconfig)
 		if !strings.Contains(plan, "The csinodes may not") || strings.Contains(plan, "The controllerrevisions may not") {
 			t.Errorf("the plan should name only the kinds that bear on this cluster:\n%s", plan)
@@ -104,7 +114,11 @@ func TestWhatARoleCannotReadIsNamed(t *testing.T) {
 				)
 			}
 		}
-		exporter.Eventually("it names what bears on the cluster", notChecked(map[string]int{"csinodes": 1, "priorityclasses": 1}))
+		want := map[string]int{}
+		for _, resource := range bearing {
+			want[resource] = 1
+		}
+		exporter.Eventually("it names what bears on the cluster", notChecked(want))
 		for _, resource := range laterKinds {
 			lab.Must(t, lab.Equal("warnings of "+resource, strings.Count(exporter.Log(), resource+" (it needs list and watch)"), 1))
 		}
