@@ -98,10 +98,7 @@ func (k *Kubelets) beat(ctx context.Context) {
 				lease.Spec.RenewTime = new(metav1.NowMicro())
 				_, _ = leases.Create(ctx, lease, metav1.CreateOptions{})
 			}
-			isReady := func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			}
-			if !slices.ContainsFunc(node.Status.Conditions, isReady) {
+			if !nodeReady(node) {
 				node = node.DeepCopy()
 				node.Status.Conditions = []corev1.NodeCondition{
 					{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()},

@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -59,6 +61,10 @@ func (c *Cluster) AwaitNodes(names ...string) {
 			if err != nil {
 				return err
 			}
+			// A node that has no condition yet loses the taint too.
+			if !nodeReady(node) {
+				return errors.New("it has not reported that it is")
+			}
 			for _, taint := range node.Spec.Taints {
 				if taint.Key == corev1.TaintNodeNotReady {
 					return fmt.Errorf("it has the taint %s", taint.ToString())
@@ -67,6 +73,12 @@ func (c *Cluster) AwaitNodes(names ...string) {
 			return nil
 		})
 	}
+}
+
+func nodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 // ZoneSelector is the label selector for a zone's nodes.

@@ -165,8 +165,8 @@ var remedyScripts = []script{
 				Drivers: []storagev1.CSINodeDriver{{Name: "disk.example.com", NodeID: "b2", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}}},
 			}})
 			c.disk("data", corev1.ReadWriteOnce)
-			c.disk("other", corev1.ReadWriteOnce)
-			c.deployment(late, "other", 1, ct.Claims("other"), inZone("b"))
+			c.disk("logs", corev1.ReadWriteOnce)
+			c.deployment(late, "other", 1, ct.Claims("logs"), inZone("b"))
 			c.deployment(late, "web", 1, ct.Claims("data"), startsInA)
 		},
 		after: 0, obstacle: catalog.ObstacleVolume, remedy: catalog.ObstacleNoRoom.Remedy(), mend: (*world).addMissingNodes},

@@ -70,7 +70,8 @@ func TestChartInTheLab(t *testing.T) {
 		expectLeastPrivilege(t, cluster, wide.user)
 		expectLeastPrivilege(t, cluster, narrow.user)
 		lab.Must(t, lab.Equal("the namespaced release's permissions elsewhere",
-			granted(t, cluster, narrow.user, "wide"), listAndWatch("nodes", "namespaces", "persistentvolumes", "csinodes", "priorityclasses")))
+			granted(t, cluster, narrow.user, "wide"), listAndWatch("nodes", "namespaces", "persistentvolumes", "csinodes", "priorityclasses",
+				"runtimeclasses", "mutatingwebhookconfigurations", "validatingwebhookconfigurations", "nodepools")))
 	})
 
 	t.Run("both releases follow the incident", func(t *testing.T) {

@@ -46,8 +46,8 @@ func (f *fixture) foretold(rule string) bool {
 	return slices.ContainsFunc(f.result.Problems, func(p lint.Problem) bool { return p.Rule == rule })
 }
 
-func (f *fixture) kubectl(args ...string) {
-	f.Kubectl(append(args, "-n", f.name)...)
+func (f *fixture) kubectl(args ...string) string {
+	return f.Kubectl(append(args, "-n", f.name)...)
 }
 
 func (f *fixture) eventually(what string, check func() error) {
@@ -91,7 +91,12 @@ func (f *fixture) awaitFindings() {
 			if finding.Ineffective || strings.HasPrefix(finding.Name, "pdb_") {
 				holds := slices.ContainsFunc(live.Workloads[0].Findings,
 					func(found report.Finding) bool { return found.Name == finding.Name })
-				faults = append(faults, lab.Equal(finding.Name, holds, f.foretold(finding.Name)))
+				foretold := f.foretold(finding.Name)
+				if finding == catalog.PDBClosesAtMinimum {
+					// Lint judges an autoscaled workload at its minimum, where such a budget never allows.
+					foretold = f.foretold(catalog.PDBNeverAllows.Name) && f.kubectl("get", "hpa", "-o=name") != ""
+				}
+				faults = append(faults, lab.Equal(finding.Name, holds, foretold))
 			}
 		}
 		return errors.Join(faults...)

@@ -89,7 +89,7 @@ var stalls = map[string]func(*cell){
 		c.Kubectl("patch", strings.TrimSpace(c.Kubectl("get", "volumeattachments", "-o=name")), "--subresource=status", "-p", `{"status":{"attached":true}}`)
 		c.awaitRollout()
 		c.rollOut(c.manifest("Deployment", "web", 1, 21, "", mounts), lint.Stalls)
-		c.await("Multi-Attach error", "events", messages)
+		c.await("Volume is already used by pod(s) web-", "events", messages)
 	},
 	"ordered-set": func(c *cell) {
 		c.Apply(c.manifest("StatefulSet", "web", 3, 20, "", ""))
@@ -140,8 +140,10 @@ var stalls = map[string]func(*cell){
 	},
 	"quota": func(c *cell) {
 		quota := fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team, namespace: %s}, spec: {hard: {pods: 2}}}", c.name)
-		c.Apply(c.manifest("Deployment", "web", 2, 1, "", "") + "---\n" + quota)
+		c.Apply(c.manifest("Deployment", "web", 2, 1, "", ""))
 		c.awaitRollout()
+		// A pod that is made before a quota's first count can be missed until the controller's next, five minutes on.
+		c.Apply(quota)
 		c.await("2", "quota/team", "-o=jsonpath={.status.used.pods}")
 		c.rollOut(c.manifest("Deployment", "web", 2, 2, "", ""), lint.Stalls)
 		c.await("exceeded quota", "deployment/web", "-o=jsonpath={.status.conditions[*].message}")

@@ -65,7 +65,7 @@ func (q panelQuery) seriesName(labels model.Metric) string {
 		return q.target.Legend(func(label string) string { return string(labels[model.LabelName(label)]) })
 	}
 	var values []string
-	for _, label := range []model.LabelName{"alertname", "finding", "workload", "zone", "impact", "obstacle", "runbook_url"} {
+	for _, label := range []model.LabelName{"alertname", "finding", "workload", "zone", "impact", "obstacle", "verdict", "runbook_url"} {
 		values = append(values, strings.Fields(string(labels[label]))...)
 	}
 	return strings.Join(values, " ")

@@ -248,19 +248,25 @@ func (f *fragile) panels() map[string]shown {
 		losses + "A": byZone(func(zone string) int { return monitors[zone] }),
 		losses + "B": byZone(func(zone string) int { return fullest[zone] }),
 		losses + "C": byZone(func(string) int { return 0 }),
-		losses + "D": byZone(func(zone string) int { return 3 + monitors[zone] + f.quorum[zone] }),
-		losses + "E": byZone(func(zone string) int { return 3 + f.quorum[zone] }),
+		losses + "D": byZone(func(string) int { return 0 }),
+		losses + "E": byZone(func(string) int { return 0 }),
+		losses + "F": byZone(func(zone string) int { return 3 + monitors[zone] + f.quorum[zone] }),
+		losses + "G": byZone(func(zone string) int { return 3 + f.quorum[zone] }),
 
 		"resilience/Workloads that would stop, by lost zone/A": byZone(func(zone string) int {
 			return monitors[zone] +
 				fullest[zone]
 		}),
-		"resilience/Workloads that would stop/A":             exactly(stopped),
-		"resilience/Workloads that would not recover/A":      exactly(lost),
-		"resilience/Workloads whose recovery is not known/A": exactly(figures{}),
-		"resilience/Missing CPU/A":                           missing(30),
-		"resilience/Missing memory/A":                        missing(60_000 << 20),
-		"resilience/Missing nodes/A":                         missing(1),
+		"resilience/Workloads that would stop/A":                exactly(stopped),
+		"resilience/Workloads that would not recover/A":         exactly(lost),
+		"resilience/Workloads whose recovery is not known/A":    exactly(figures{}),
+		"resilience/Workloads that would be cut off/A":          exactly(figures{}),
+		"resilience/Workloads that would be overloaded/A":       exactly(figures{}),
+		"resilience/What would keep pods from being admitted/A": exactly(figures{}),
+		"resilience/Whether each pool could scale up/A":         exactly(figures{"zone-a unknown": 1, "zone-b unknown": 1, "zone-c unknown": 1}),
+		"resilience/Missing CPU/A":                              missing(30),
+		"resilience/Missing memory/A":                           missing(60_000 << 20),
+		"resilience/Missing nodes/A":                            missing(1),
 		// The first evaluation may see the new workload before its level.
 		"resilience/Most often at risk this week/A": {figures{"mon-a": 1, "mon-b": 1, "mon-c": 1, "zookeeper": 1, "stuck": 1}, 0.2},
 	}

@@ -70,8 +70,7 @@ func TestStepsOnAClusterThatHasMovedOn(t *testing.T) {
 
 	t.Run("without a plugin that can read the cluster nothing is evicted", func(t *testing.T) {
 		cluster, script := cluster.For(t), stepsFor(t, unchanged)
-		// This user may read all that the exporter does, and so no HorizontalPodAutoscaler.
-		reader := cluster.NewUser("reader", lab.ExporterRules()...)
+		reader := cluster.NewUser("reader", lab.ExporterRules("horizontalpodautoscalers")...)
 		for env, reason := range map[string]string{
 			"PATH=" + filepath.Dir(cluster.KubectlCommand().Path) + ":/usr/bin:/bin": `unknown command "spread"`,
 			"CONTEXT=missing":                 `"missing"`,
