@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
@@ -100,7 +101,14 @@ var fixScripts = []script{
 		after: 5, obstacle: catalog.ObstacleNoRoom, fix: `ScheduleAnyway on the constraint on`, twin: "soft"},
 	{name: "soft", mode: deleted, build: withCFull(ct.Spread()), after: 6},
 
-	{name: "apart", mode: unreachable, build: web(3, ct.Avoids(ct.Zone, "web")),
+	{name: "apart", mode: unreachable,
+		build: func(c *cell) {
+			c.zones("abc", "")
+			// With a surge the change would stall, as the old pods keep the new ones out of every zone.
+			c.deployment(late, "web", 3, ct.Avoids(ct.Zone, "web")).Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
+				MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1)),
+			}
+		},
 		after: 2, obstacle: catalog.ObstaclePodAffinity, fix: `anti-affinity .* preferred`, twin: "rather-apart"},
 	{name: "rather-apart", mode: unreachable, build: web(3, ct.Avoids(ct.Zone, "web"), onlyPreferred), after: 3},
 
@@ -117,7 +125,14 @@ var fixScripts = []script{
 		after: 0, obstacle: catalog.ObstacleNeverEvicted, fix: `tolerationSeconds: 300`, twin: "patient"},
 	{name: "patient", mode: unreachable, build: web(1, startsInA), after: 1},
 
-	{name: "zonal-volume", mode: unreachable, build: stateful(1, []string{"a"}),
+	{name: "zonal-volume", mode: unreachable,
+		build: func(c *cell) {
+			stateful(1, []string{"a"})(c)
+			// Other cells keep their nodes in zone a.
+			term := &c.rounds[early][0].(*corev1.PersistentVolume).Spec.NodeAffinity.Required.NodeSelectorTerms[0]
+			term.MatchExpressions = append(term.MatchExpressions,
+				corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyRegion, Operator: corev1.NodeSelectorOpIn, Values: []string{c.name}})
+		},
 		after: 0, obstacle: catalog.ObstacleStuckTerminating, remedy: catalog.ObstacleVolume.Remedy(), twin: "regional-volume"},
 	{name: "regional-volume", mode: deleted, build: stateful(1, []string{"ab"}, startsInA), after: 1},
 

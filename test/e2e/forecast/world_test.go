@@ -182,7 +182,8 @@ func (w *world) restless(c *cell) error {
 }
 
 func awaitsClaim(pod *corev1.Pod) bool {
-	return strings.Contains(strings.ToLower(pod.Status.Conditions[0].Message), "persistentvolumeclaim")
+	message := strings.ToLower(pod.Status.Conditions[0].Message)
+	return strings.Contains(message, "persistentvolumeclaim") && !strings.Contains(message, "readwriteoncepod")
 }
 
 // quietRounds outlasts the scheduler's longest back-off, which is 10 seconds. A busy machine makes rounds longer.

@@ -40,7 +40,7 @@ func TestALivePageThroughBrokenWatchesAndARestart(t *testing.T) {
 	refused.Spec.Template.Spec.ServiceAccountName = "absent"
 	large.Spec.Template.Spec.Containers[0].Resources = lab.Requests(64_000)
 	cluster.Create(refused, large)
-	b.await("tbody.outage .ready", "0 of 1 ready, 1 unscheduled", "It wants pods, and has none")
+	b.await("tbody.outage .ready", "0 of 1 ready, 1 unscheduled", "0 of 2 ready")
 	cluster.Kubectl("scale", "-n", "shop", "deployment/web-refused", "--replicas=0")
 	b.await("tbody.outage .name", "web-large")
 	exporter.Await("the scheduler's message is on the workload's page", func() error {
