@@ -73,6 +73,7 @@ const (
 	NoEffect            = "no_effect"
 	RolloutMayStall     = "rollout_may_stall"
 	HarmsNeighbours     = "harms_neighbours"
+	PilesUp             = "piles_up"
 	KarpenterAddsNoNode = "karpenter_adds_no_node"
 	WorseAfterScaleUp   = "worse_after_scale_up"
 )
@@ -226,7 +227,7 @@ func (e *Evaluator) judge(after *model.Snapshot, batch []*Result, scenarios []fo
 	}
 	for _, r := range batch {
 		r.outcomes = outcomes
-		r.Objection = cmp.Or(autoscalerObjection(r, e.today.Cluster().Zones), r.Objection)
+		r.Objection = cmp.Or(autoscalerObjection(r, e.today.Cluster().Zones), r.Objection, pileUpObjection(r))
 	}
 	return outcomes
 }

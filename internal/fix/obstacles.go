@@ -123,7 +123,7 @@ func (best *Remedy) consider(result *Result, obstacle catalog.Obstacle, scenario
 	switch helps := played != nil && (beats(played, best.Played) || best.beatenAfterScaleUp(played)); {
 	case result.Passed() && helps:
 		best.Result, best.Obstacle, best.Played = result, obstacle, played
-	case !result.Passed() && (helps || played == nil || result.Objection.Code == KarpenterAddsNoNode):
+	case !result.Passed() && (helps || played == nil || result.Objection.Code == KarpenterAddsNoNode || result.Objection.Code == PilesUp):
 		best.Withheld[obstacle] = cmp.Or(best.Withheld[obstacle], result.Objection)
 	}
 }

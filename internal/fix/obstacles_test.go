@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -49,6 +50,15 @@ func TestARemedyIsOfferedOnlyIfItHelpsAndDoesNoHarm(t *testing.T) {
 			c.Deployment("neighbour", ct.At{"a": 1}, ct.Asks("2", "1Gi"))
 			c.Deployment("small", ct.At{"b": 1}, ct.Asks("1", "1Gi"), ct.Priority(2))
 		}, "", fix.HarmsNeighbours},
+		"old pods that are stopping would keep the new ones out of every zone but one": {outage, func(c *ct.Cluster) {
+			c.Deployment("web", oneEach, ct.Avoids(ct.Zone, "web"))
+			c.Settle()
+			for _, object := range c.Objects {
+				if d, is := object.(*appsv1.Deployment); is {
+					d.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+				}
+			}
+		}, "", fix.PilesUp},
 		"a node in the disk's zone":        {drain, zonalDisk, "First add a node to pool unnamed in zone a, where the volume is.", ""},
 		"but not in a zone that is lost":   {forecast.Scenario{Zone: "a", Mode: catalog.ModeDeleted}, zonalDisk, "", ""},
 		"no second replica of a singleton": {drain, func(c *ct.Cluster) { singleton(c) }, "", ""},

@@ -95,6 +95,10 @@ func (c *Cluster) TryRollout(w *Workload, revision Revision, orders int) *Rollou
 func (c *Cluster) RollOut(w *Workload, revision Revision, order int) *Rollout {
 	planned, run := c.planUpdate(w, revision), c.Start(order)
 	defer run.Commit()
+	// While old pods stop, their anti-affinity leaves the new ones only the domains that were freed first.
+	run.Lingering = slices.ContainsFunc(c.Pods(w), func(pod *placement.Pod) bool {
+		return slices.ContainsFunc(pod.Template.AntiAffinity, model.AffinityTerm.Required)
+	})
 	return run.rollOut(planned, revision)
 }
 

@@ -135,12 +135,22 @@ func (s *search) settle() {
 		w.harm = harm
 	}
 	// Edits that removed only some of a workload's obstacles, or did so only by luck, buy nothing.
-	if idle := slices.DeleteFunc(slices.Clone(s.subjects), func(w *subject) bool { return w.result == nil || w.unchanged.mendedIn(w.harm).own() != 0 }); len(idle) > 0 {
+	if idle := slices.DeleteFunc(slices.Clone(s.subjects), func(w *subject) bool { return w.result == nil || w.mended() != 0 }); len(idle) > 0 {
 		for _, w := range idle {
 			s.withdraw(w)
 		}
+		s.withdrawn = true
 		s.settle()
 	}
+}
+
+// mended is the harm that a subject's edits remove. Where they place no pod, one that its rollout moves to a better zone is luck.
+func (w *subject) mended() Harm {
+	mended := w.unchanged.mendedIn(w.harm).own()
+	if w.edits.placing == nil {
+		mended &^= stops
+	}
+	return mended
 }
 
 // isIdle says that a trial would only repeat today.

@@ -127,7 +127,7 @@ func (s *search) changes() (changes []*Change) {
 	}
 	for _, w := range s.subjects {
 		if r := w.result; r != nil {
-			changes = append(changes, &Change{r, unsafe(w, r), w.unchanged.mendedIn(w.harm).own(), saves[w], max(r.After.Replicas-w.Replicas, 0)})
+			changes = append(changes, &Change{r, unsafe(w, r), w.mended(), saves[w], max(r.After.Replicas-w.Replicas, 0)})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b *Change) int {

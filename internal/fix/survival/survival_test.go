@@ -11,7 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
@@ -150,7 +149,7 @@ func TestAnUnsafeChangeIsWithheldUnlessAllowed(t *testing.T) {
 		},
 		"an anti-affinity": {build: func(c *ct.Cluster) {
 			c.Deployment("web", oneEach, ct.Avoids(ct.Zone, "web"))
-			deployment(c, "web").Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0))}
+			deployment(c, "web").Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 		}, want: "Make the pod anti-affinity.*"},
 		"a rollout that is an outage": {build: func(c *ct.Cluster) {
 			c.Deployment("web", piled)

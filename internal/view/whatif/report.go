@@ -171,6 +171,7 @@ var withheld = map[string]string{
 	fix.KarpenterAddsNoNode: "No fix that keeps it hard is offered, since Karpenter would then add no node while a zone is dead.",
 	fix.WorseAfterScaleUp:   "A change is withheld, because the workload would end worse with it once the autoscaler has acted.",
 	fix.RolloutMayStall:     "A change to the template is withheld, because its rollout may stall.",
+	fix.PilesUp:             "A change to the template is withheld, because its rollout may leave every pod in one zone.",
 	fix.HarmsNeighbours:     "A change is withheld, because other workloads would then end worse.",
 }
 

@@ -103,12 +103,11 @@ func (c *cell) template(name string, changes []change) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 }
 
-func (c *cell) deployment(round int, name string, replicas int, changes ...change) *appsv1.Deployment {
+func (c *cell) deployment(round int, name string, replicas int, changes ...change) {
 	deployment := lab.Deployment(c.name, name, replicas)
 	deployment.Spec.Template = c.template(name, changes)
 	c.replicas[name] = replicas
 	c.add(round, deployment)
-	return deployment
 }
 
 // statefulSet gives each pod a volume that reaches the zones of one word, such as "a" or "ab", if there are any.

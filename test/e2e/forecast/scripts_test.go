@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
@@ -101,16 +100,10 @@ var fixScripts = []script{
 		after: 5, obstacle: catalog.ObstacleNoRoom, fix: `ScheduleAnyway on the constraint on`, twin: "soft"},
 	{name: "soft", mode: deleted, build: withCFull(ct.Spread()), after: 6},
 
-	{name: "apart", mode: unreachable,
-		build: func(c *cell) {
-			c.zones("abc", "")
-			// With a surge the change would stall, as the old pods keep the new ones out of every zone.
-			c.deployment(late, "web", 3, ct.Avoids(ct.Zone, "web")).Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
-				MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1)),
-			}
-		},
+	// A Deployment would not be offered this, since its rollout piles the new pods into the first zone that is freed.
+	{name: "apart", mode: deleted, build: stateful(3, nil, ct.Avoids(ct.Zone, "web")),
 		after: 2, obstacle: catalog.ObstaclePodAffinity, fix: `anti-affinity .* preferred`, twin: "rather-apart"},
-	{name: "rather-apart", mode: unreachable, build: web(3, ct.Avoids(ct.Zone, "web"), onlyPreferred), after: 3},
+	{name: "rather-apart", mode: deleted, build: stateful(3, nil, ct.Avoids(ct.Zone, "web"), onlyPreferred), after: 3},
 
 	// The pods that are stuck on the silent node still draw their replacements to its zone.
 	{name: "together", mode: unreachable, build: web(2, ct.Joins(ct.Zone, "web"), startsInA),

@@ -132,10 +132,13 @@ func TestAnUpgradeGoesAsForecast(t *testing.T) {
 
 	var all upgradeScore
 	for _, u := range upgrades {
-		if lab.Must(t, u.err); u.scripted {
+		switch {
+		case u.err != nil:
+			t.Errorf("%s: %v", u.name, u.err)
+		case u.scripted:
 			u.checkScript(t)
 			u.compare(t, &upgradeScore{})
-		} else {
+		default:
 			u.compare(t, &all)
 		}
 	}

@@ -3,6 +3,7 @@ package forecast
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -36,6 +37,10 @@ type readyPods struct {
 func (w *world) followReadyPods() *readyPods {
 	r := &readyPods{now: map[[2]string]int{}, fewest: map[[2]string]int{}, changed: map[string]time.Time{}}
 	change := func(before, after any) {
+		// The scheduler rewords its refusal whenever another cell gains or loses a node.
+		if waits(before) && waits(after) {
+			return
+		}
 		r.Lock()
 		defer r.Unlock()
 		var key [2]string
@@ -61,6 +66,11 @@ func (w *world) followReadyPods() *readyPods {
 	defer r.Unlock()
 	r.fewest = maps.Clone(r.now)
 	return r
+}
+
+func waits(object any) bool {
+	pod, _ := object.(*corev1.Pod)
+	return pod != nil && pod.Spec.NodeName == ""
 }
 
 func (r *readyPods) quietFor(namespace string) time.Duration {
@@ -127,7 +137,7 @@ func (u *upgrader) replace(ctx context.Context, batch []corev1.Node) (finished b
 	}
 	for left, since := slices.Clone(batch), time.Now(); len(left) > 0; time.Sleep(time.Second) {
 		if ctx.Err() != nil || time.Since(since) > lab.Patience {
-			return false, fmt.Errorf("the pods of %s never came to rest", u.name)
+			return false, errors.Join(fmt.Errorf("the pods of %s never came to rest", u.name), u.restless(u.cell))
 		}
 		var refused []*corev1.Pod
 		for _, node := range slices.Clone(left) {
