@@ -11,7 +11,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/test/tools"
 )
 
-// LostZoneAnnotation, on a NodePool, names a zone in which it gets no machine.
+// LostZoneAnnotation names, on a NodePool, a zone in which it gets no machine.
 const LostZoneAnnotation = "lab/lost-zone"
 
 // NodeClass is the nodeClassRef of every NodePool, in YAML.
