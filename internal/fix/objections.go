@@ -86,9 +86,11 @@ func objectToHarm(batch []*Result, before, after *forecast.Outcome, nodes *place
 
 // pileUpObjection is to a rollout after which a zone's loss would take down a workload that no loss does today.
 func pileUpObjection(r *Result) Objection {
-	down := func(w *forecast.Workload) bool { return w != nil && w.Ready > 0 && w.ReadyAtOnce == 0 }
-	i := slices.IndexFunc(r.Losses, func(l Loss) bool { return l.Zone != "" && down(l.After) })
-	if i < 0 || r.Manifest != nil || slices.ContainsFunc(r.Losses, func(l Loss) bool { return l.Before == nil || l.Before.Ready == 0 || l.Zone != "" && down(l.Before) }) {
+	piles := func(l Loss) bool { return l.Zone != "" && l.After != nil && l.After.LosesAllAtOnce() }
+	noBetterToday := func(l Loss) bool {
+		return l.Before == nil || l.Before.Ready == 0 || l.Zone != "" && l.Before.LosesAllAtOnce()
+	}
+	if r.Manifest != nil || !slices.ContainsFunc(r.Losses, piles) || slices.ContainsFunc(r.Losses, noBetterToday) {
 		return Objection{}
 	}
 	return Objection{PilesUp, "Its rollout may leave every pod in one zone."}

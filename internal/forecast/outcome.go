@@ -136,3 +136,8 @@ type Pool struct {
 	NodeRoom []model.Request
 	ScaleUp  ScaleUp
 }
+
+// LosesAllAtOnce says that every ready pod is on the nodes that are lost.
+func (w *Workload) LosesAllAtOnce() bool {
+	return w.Ready > 0 && w.ReadyAtOnce == 0
+}

@@ -236,7 +236,7 @@ func (s *search) simplify() {
 	doubtful := map[*subject]bool{}
 	for _, w := range s.subjects {
 		// Nothing but its own edits spares a workload whose pods are all in one zone.
-		allAtOnce := slices.ContainsFunc(w.in(s.today), func(fate *forecast.Workload) bool { return fate.Ready > 0 && fate.ReadyAtOnce == 0 })
+		allAtOnce := slices.ContainsFunc(w.in(s.today), (*forecast.Workload).LosesAllAtOnce)
 		if w.result != nil && (!allAtOnce || w.harm&Down != 0) {
 			doubtful[w] = true
 		}
