@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml/kyaml"
 
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
 func asKYAML(text []byte) string {
@@ -312,4 +313,34 @@ func TestLinkedFoldersAreReadOnce(t *testing.T) {
 		}
 	}
 	wantPaths(t, c, filepath.Join(dir, "app"))
+}
+
+func TestDamageToAnyKindIsNotSkipped(t *testing.T) {
+	for _, kind := range model.Kinds {
+		for name, text := range map[string]string{
+			"more.json": fmt.Sprintf(`{"items": [{"apiVersion": %q, "kind": %q, "metadata": {"name": "a`, kind.APIVersion, kind.Name),
+			"more.yaml": fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: a\n b: c\n", kind.APIVersion, kind.Name),
+		} {
+			dir := files{"cluster.json": string(sample(1).JSON()), name: text}.folder(t)
+			if _, err := Open(dir, nil, Options{}); err == nil || !strings.Contains(err.Error(), name+": ") {
+				t.Errorf("%s in %s: got %v", kind.Name, name, err)
+			}
+		}
+	}
+}
+
+func TestAnOptionalKindIsKnownByItsFolder(t *testing.T) {
+	const service = `[{"metadata": {"namespace": "shop", "name": "web"}}]`
+	for text, read := range map[string]bool{service: true, service[:20]: false, `[{"port": 80}]`: false} {
+		bundle := files{"cluster.json": string(sample(1).JSON()), "services/shop.json": text}
+		source, err := Open(bundle.folder(t), nil, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		snapshot := source.Snapshot()
+		named := slices.ContainsFunc(snapshot.Gaps, func(gap model.Gap) bool { return strings.Contains(gap.Lack, "shop.json gave no services") })
+		if has := snapshot.Services[model.Key{Namespace: "shop", Name: "web"}] != nil; has != read || named == read {
+			t.Errorf("%s: the Service was read: %t, and the file is named as unread: %t", text, has, named)
+		}
+	}
 }

@@ -1,47 +1,65 @@
 package objectfile
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
-// kindsByName holds the names that kubectl and the support tools give to the files and folders of each kind.
-var kindsByName = map[string]schema.GroupVersionKind{
-	"nodes":                    {Version: "v1", Kind: "Node"},
-	"namespaces":               {Version: "v1", Kind: "Namespace"},
-	"pods":                     {Version: "v1", Kind: "Pod"},
-	"pvs":                      {Version: "v1", Kind: "PersistentVolume"},
-	"persistentvolumes":        {Version: "v1", Kind: "PersistentVolume"},
-	"replicationcontrollers":   {Version: "v1", Kind: "ReplicationController"},
-	"replicasets":              {Group: "apps", Version: "v1", Kind: "ReplicaSet"},
-	"deployments":              {Group: "apps", Version: "v1", Kind: "Deployment"},
-	"statefulsets":             {Group: "apps", Version: "v1", Kind: "StatefulSet"},
-	"jobs":                     {Group: "batch", Version: "v1", Kind: "Job"},
-	"poddisruptionbudgets":     {Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
-	"horizontalpodautoscalers": {Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"},
-}
+// neededKinds are those that are read, and the other owners of pods that are understood.
+var neededKinds = append(slices.Clip(model.Kinds),
+	&model.Kind{APIVersion: "v1", Name: "ReplicationController", Resource: "replicationcontrollers"},
+	&model.Kind{APIVersion: "argoproj.io/v1alpha1", Name: "Rollout", Resource: "rollouts", Optional: true},
+	&model.Kind{APIVersion: "keda.sh/v1alpha1", Name: "ScaledObject", Resource: "scaledobjects", Optional: true},
+)
 
-func kindNamed(name string) schema.GroupVersionKind {
-	stem := extensions.ReplaceAllString(filepath.Base(name), "")
-	return kindsByName[strings.ReplaceAll(stem, "-", "")]
-}
-
-// impliedKind is for the kindless lists of older support bundles, where only
-// a name such as nodes.json or pods/shop.json says what the items are.
-func (f *file) impliedKind() schema.GroupVersionKind {
-	// Such a bundle's folders have a file for each namespace, which may itself be called jobs.
-	if kind := kindNamed(filepath.Dir(f.name)); !kind.Empty() {
-		return kind
+// kindNamed knows the names that kubectl and the support tools give to the files and folders of each kind. It is nil for any other.
+func kindNamed(name string) *model.Kind {
+	stem := strings.ReplaceAll(extensions.ReplaceAllString(filepath.Base(name), ""), "-", "")
+	for _, kind := range neededKinds {
+		if stem == kind.Resource || kind.Short != "" && stem == kind.Short+"s" {
+			return kind
+		}
 	}
-	return kindNamed(f.name)
+	return nil
 }
 
-const neededKind = `kind["']?\s*:\s*["']?(Node|Namespace|Pod|PersistentVolume|ReplicationController|ReplicaSet|Deployment|` +
-	`StatefulSet|Rollout|Job|PodDisruptionBudget|HorizontalPodAutoscaler|ScaledObject)(List)?\b`
+// kindByPlace is what the file's folder or its own name says that it holds, or nil.
+func (f *file) kindByPlace() *model.Kind {
+	// A bundle's folders have a file for each namespace, which may itself be called jobs.
+	return cmp.Or(kindNamed(filepath.Dir(f.name)), kindNamed(f.name))
+}
+
+// impliedKind is for the kindless lists of older support bundles, where only a name such as nodes.json or
+// pods/shop.json says what the items are. A folder such as services may as well hold lists of any other sort.
+func (f *file) impliedKind() schema.GroupVersionKind {
+	kind := f.kindByPlace()
+	if kind == nil || len(f.kindless) == 0 || kind.Optional && !hasName(f.kindless[0]) {
+		return schema.GroupVersionKind{}
+	}
+	return kind.GroupVersionKind()
+}
+
+func hasName(object Object) bool {
+	var partial metav1.PartialObjectMetadata
+	return object.Decode(&partial) == nil && partial.Name != ""
+}
+
+var neededKind = func() string {
+	var names []string
+	for _, kind := range neededKinds {
+		names = append(names, kind.Name)
+	}
+	return `kind["']?\s*:\s*["']?(` + strings.Join(names, "|") + `)(List)?\b`
+}()
 
 // An object's own kind starts a line, or is followed by its other parts. That in a reference is neither.
 var (
@@ -63,14 +81,15 @@ func (f *file) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// forgives says whether a fault only shows the file to be of no use. Damage to one that
-// may hold pods or workloads is never forgiven, since they would go unjudged.
+// forgives says whether a fault only shows the file to be of no use. Damage to one that shows a needed kind is never
+// forgiven, since its objects would go unjudged. One that is only named for an optional kind is skipped, and so reported.
 func (f *file) forgives(err error) bool {
+	required := func(kind *model.Kind) bool { return kind != nil && !kind.Optional }
 	switch {
-	case !f.found || !kindNamed(f.name).Empty() || errors.Is(err, errListCutOff):
+	case !f.found || required(kindNamed(f.name)) || errors.Is(err, errListCutOff):
 		return false
 	case errors.Is(err, ErrNotAnObject):
 		return true
 	}
-	return !f.needed && f.impliedKind().Empty()
+	return !f.needed && !required(f.kindByPlace())
 }
