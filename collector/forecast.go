@@ -26,11 +26,9 @@ func (c *Collector) Forecast() {
 		return
 	}
 	options := forecast.Options{PoolLabel: c.options.PoolLabel, PoolMax: c.options.PoolMax, ImpactOnly: c.options.Partial}
-	forecaster := forecast.New(state.Snapshot, state.Result, options)
-	// Most of what that made stays in use, so collecting sooner would have gained nothing.
 	relax := garbage.Tighten()
 	defer relax()
-	made := outlook.New(forecaster, state.Result)
+	made := outlook.New(forecast.New(state.Snapshot, state.Result, options), state.Result)
 	made.NotChecked = forecast.NotChecked(state.Snapshot, state.Result, options)
 	made.Time, made.Duration = state.Time, c.options.Now().Sub(start)
 	c.outlook.Store(made)

@@ -11,11 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -128,8 +132,12 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 	if err != nil {
 		return nil, err
 	}
+	owners, err := discoverKinds(*config)
+	if err != nil {
+		return nil, err
+	}
 	live, err := live.New(config,
-		live.Options{Scope: scope, Detail: true, NoForecast: r.noForecast, FindOwners: true, Observer: r.observer, Logger: logger})
+		live.Options{Scope: scope, Detail: true, NoForecast: r.noForecast, OwnerKinds: owners, Observer: r.observer, Logger: logger})
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +146,16 @@ func (s *source) open(ctx context.Context, names []string, r reading) (*view, er
 		return v, err
 	}
 	return v, v.checkZones()
+}
+
+// discoverKinds makes no request until it is asked. It has a timeout, since its requests take no context.
+func discoverKinds(config rest.Config) (meta.RESTMapper, error) {
+	config.Timeout, config.QPS = live.ReachTimeout, -1
+	client, err := discovery.NewDiscoveryClientForConfig(&config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a client for %s: %w", config.Host, err)
+	}
+	return restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client)), nil
 }
 
 // openWhole reads every namespace, since all pods compete for room. If that is forbidden it reads the chosen one.

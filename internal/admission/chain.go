@@ -25,6 +25,7 @@ type Chain struct {
 
 	reviews map[*model.Template]Review
 	charges map[*model.Template][]Charge
+	sizes   map[model.Digest]size
 }
 
 // New indexes a snapshot.
@@ -32,7 +33,7 @@ func New(snapshot *model.Snapshot) *Chain {
 	c := &Chain{
 		snapshot: snapshot, limitRanges: map[string][]*model.LimitRange{}, quotas: map[string][]*Quota{},
 		defaultPriority: model.DefaultPriorityClass(snapshot.PriorityClasses),
-		reviews:         map[*model.Template]Review{}, charges: map[*model.Template][]Charge{},
+		reviews:         map[*model.Template]Review{}, charges: map[*model.Template][]Charge{}, sizes: map[model.Digest]size{},
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(snapshot.LimitRanges), model.Key.Compare) {
 		c.limitRanges[key.Namespace] = append(c.limitRanges[key.Namespace], snapshot.LimitRanges[key])

@@ -2,12 +2,12 @@ package admission
 
 import (
 	"fmt"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -138,8 +138,7 @@ func (c *Chain) Charges(template *model.Template) []Charge {
 	if known {
 		return charges
 	}
-	pod := &corev1.Pod{Spec: template.Admitted.Decode().Spec}
-	usage := usageOf(pod)
+	pod, usage := c.sized(template)
 	for _, q := range quotas {
 		if slices.ContainsFunc(q.Scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inScope(scope, template, pod) }) {
 			continue
@@ -157,6 +156,25 @@ func (c *Chain) Charges(template *model.Template) []Charge {
 	}
 	c.charges[template] = charges
 	return charges
+}
+
+// size is some pod of a size, and what each such pod uses.
+type size struct {
+	pod   *corev1.Pod
+	usage corev1.ResourceList
+}
+
+// sized spares most of a forecast's garbage, as a cluster's pods come in few sizes. It keeps only so many, as each is large.
+func (c *Chain) sized(template *model.Template) (*corev1.Pod, corev1.ResourceList) {
+	const mostSizes = 256
+	s, known := c.sizes[template.Size]
+	if !known {
+		s.pod = &corev1.Pod{Spec: template.Admitted.Decode().Spec}
+		if s.usage = usageOf(s.pod); len(c.sizes) < mostSizes {
+			c.sizes[template.Size] = s
+		}
+	}
+	return s.pod, s.usage
 }
 
 // usageOf has each amount under every name by which a quota can bound it.

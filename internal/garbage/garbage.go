@@ -12,8 +12,8 @@ import (
 // How far the heap may grow between collections. A forecast holds half as much again as
 // the exporter does at rest, so these two give about the same peak.
 const (
-	usualPercent = 60
-	tightPercent = 15
+	usualPercent = 45
+	tightPercent = 12
 )
 
 var paced atomic.Bool

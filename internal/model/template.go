@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,8 @@ type Template struct {
 	Defaulted bool
 	// Admitted is the pods' spec as the API server took it, less their node and claims. It is empty for pods that never move.
 	Admitted PodTemplate
+	// Size is the same for all whose Admitted have the same requests, limits and deadline, so that a quota works out their usage once.
+	Size Digest
 }
 
 // Fargate runs each of its pods on a node of its own, whose taint the pod need not tolerate.
@@ -115,11 +118,24 @@ func (c *Converter) template(o *corev1.Pod) *Template {
 			admitted := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: o.Annotations}, Spec: o.Spec}
 			admitted.Spec.NodeName, admitted.Spec.Volumes, admitted.Spec.SchedulingGates = "", restrictedVolumes(o.Spec.Volumes), nil
 			built.Admitted, built.UsesDNS = NewPodTemplate(&admitted), usesClusterDNS(&o.Spec)
-			built.Defaulted = hasKey(o.Annotations, limitRangerAnnotation)
+			built.Size, built.Defaulted = sizeOf(&o.Spec), hasKey(o.Annotations, limitRangerAnnotation)
 			built.PriorityClass, built.RuntimeClass = o.Spec.PriorityClassName, ptr.Deref(o.Spec.RuntimeClassName, "")
 		}
 		return &built
 	})
+}
+
+func sizeOf(spec *corev1.PodSpec) Digest {
+	var content fingerprint
+	content.flags(spec.ActiveDeadlineSeconds != nil, spec.Resources != nil)
+	content.resources(spec.Overhead)
+	content.message(cmp.Or(spec.Resources, &corev1.ResourceRequirements{}))
+	content.numbers(int64(len(spec.InitContainers)))
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		content.flags(sidecar(&container))
+		content.message(&container.Resources)
+	}
+	return content.digest()
 }
 
 // fillJudged sets the fields that only pods whose placement is judged have.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -20,8 +21,8 @@ import (
 )
 
 const (
-	// reachTimeout bounds the first request to the API server.
-	reachTimeout = 15 * time.Second
+	// ReachTimeout bounds the first request to the API server.
+	ReachTimeout = 15 * time.Second
 	// startPatience is how long a source may keep failing before its first sync.
 	startPatience = 45 * time.Second
 )
@@ -35,8 +36,8 @@ type Options struct {
 	NoForecast bool
 	// WorkloadResources are custom workload kinds whose metadata is watched too.
 	WorkloadResources []schema.GroupVersionResource
-	// FindOwners makes Start find those kinds, and ReplicationControllers, from the pods that it has read.
-	FindOwners bool
+	// OwnerKinds, if not nil, makes Start find those kinds, and ReplicationControllers, from the pods that it has read.
+	OwnerKinds meta.RESTMapper
 	// Observer, if not nil, is told of every change. Events are watched only for it.
 	Observer model.Observer
 	Logger   *slog.Logger
@@ -81,7 +82,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 		return err
 	}
 	err := c.sync(ctx)
-	if err == nil && c.options.FindOwners {
+	if err == nil && c.options.OwnerKinds != nil {
 		err = c.findOwners(ctx)
 	}
 	if ctx.Err() == nil {
@@ -120,9 +121,9 @@ func (c *Cluster) warnOfAbsentNamespaces() {
 }
 
 func (c *Cluster) reach(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ReachTimeout)
 	defer cancel()
-	err := c.clients.core.RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
+	err := c.clients.whole.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
 	var status apierrors.APIStatus
 	switch {
 	case apierrors.IsUnauthorized(err):

@@ -126,3 +126,12 @@ func TestStartOutlastsOneRefusalButNotEndlessOnes(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryBuiltInKindCanBeDecoded(t *testing.T) {
+	for _, kind := range model.Kinds {
+		list := fmt.Appendf(nil, `{"apiVersion": %q, "kind": "%sList"}`, kind.APIVersion, kind.Name)
+		if _, _, err := codecs.UniversalDeserializer().Decode(list, nil, nil); err != nil && !kind.Custom {
+			t.Error(err)
+		}
+	}
+}

@@ -6,28 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/restmapper"
 )
-
-// newDiscoveryClient has a timeout, since its requests take no context.
-func newDiscoveryClient(config *rest.Config) (discovery.DiscoveryInterface, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = reachTimeout
-	return discovery.NewDiscoveryClientForConfig(config)
-}
 
 // findOwners also watches the kinds that own the pods, such as Argo's Rollout. It goes
 // round again, because a ReplicationController may turn out to have an owner of its own.
 func (c *Cluster) findOwners(ctx context.Context) error {
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.clients.discovery))
 	tried := map[schema.GroupKind]bool{}
 	for {
 		var found []resource
 		for _, kind := range c.unreadOwnerKinds(tried) {
-			mapping, err := mapper.RESTMapping(kind)
+			mapping, err := c.options.OwnerKinds.RESTMapping(kind)
 			if err != nil {
 				c.options.Logger.Warn("Going on without the labels and annotations of each "+kind.String(), "err", err)
 				continue

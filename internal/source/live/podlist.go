@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // podListStart runs up to the length of the list within its envelope.
@@ -30,7 +29,7 @@ const (
 func (c *clients) eachPod(
 	ctx context.Context, namespace string, options metav1.ListOptions, keep func(runtime.Object),
 ) (metav1.ListInterface, error) {
-	body, err := c.core.RESTClient().Get().Namespace(namespace).Resource("pods").VersionedParams(&options, scheme.ParameterCodec).Stream(ctx)
+	body, err := c.whole.Get().Namespace(namespace).Resource("pods").VersionedParams(&options, metav1.ParameterCodec).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +93,7 @@ func decodeAtOnce(answer io.Reader, keep func(runtime.Object)) (metav1.ListInter
 		return nil, err
 	}
 	var pods corev1.PodList
-	if err := runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), data, &pods); err != nil {
+	if err := runtime.DecodeInto(codecs.UniversalDeserializer(), data, &pods); err != nil {
 		return nil, err
 	}
 	if pods.ResourceVersion == "" {

@@ -2,7 +2,6 @@ package live
 
 import (
 	"bytes"
-	"net/http"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -10,9 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 )
 
 // An answer is this magic number and an envelope, which has the object's type and then the object.
@@ -73,13 +69,4 @@ func (c trimmingCodecs) SupportedMediaTypes() []runtime.SerializerInfo {
 		}
 	}
 	return infos
-}
-
-// newTrimmingClient watches pods, and gives no more of them than the model reads without detail.
-func newTrimmingClient(config *rest.Config, client *http.Client) (coreclient.PodsGetter, error) {
-	config = rest.CopyConfig(config)
-	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
-	config.NegotiatedSerializer = trimmingCodecs{scheme.Codecs.WithoutConversion()}
-	pods, err := rest.RESTClientForConfigAndClient(config, client)
-	return coreclient.New(pods), err
 }

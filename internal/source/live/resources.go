@@ -1,20 +1,29 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -50,12 +59,22 @@ var claimEvents = []string{
 }
 
 type clients struct {
-	core      coreclient.CoreV1Interface
-	trimmed   coreclient.PodsGetter
-	metadata  metadata.Interface
-	dynamic   dynamic.Interface
-	discovery discovery.DiscoveryInterface
+	// whole decodes every built-in kind that is read, of any group. trimmed gives no more of a pod than the model reads without detail.
+	whole, trimmed rest.Interface
+	metadata       metadata.Interface
+	dynamic        dynamic.Interface
 }
+
+// codecs know only the groups that are read. client-go's own link every group, which costs the exporter a twentieth of its memory.
+var codecs = func() serializer.CodecFactory {
+	scheme := runtime.NewScheme()
+	groups := runtime.NewSchemeBuilder(
+		admissionv1.AddToScheme, appsv1.AddToScheme, autoscalingv2.AddToScheme, batchv1.AddToScheme, corev1.AddToScheme,
+		nodev1.AddToScheme, policyv1.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme,
+	)
+	utilruntime.Must(groups.AddToScheme(scheme))
+	return serializer.NewCodecFactory(scheme)
+}()
 
 func newClients(config *rest.Config) (*clients, error) {
 	config = rest.CopyConfig(config)
@@ -64,18 +83,19 @@ func newClients(config *rest.Config) (*clients, error) {
 	config.QPS = -1
 	// A whole-request timeout would cut the watches short, and they have their own.
 	config.Timeout = 0
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	http, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
 	var c clients
-	if c.core, err = coreclient.NewForConfigAndClient(config, http); err != nil {
+	config.NegotiatedSerializer = codecs.WithoutConversion()
+	if c.whole, err = rest.RESTClientForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
-	if c.trimmed, err = newTrimmingClient(config, http); err != nil {
-		return nil, err
-	}
-	if c.discovery, err = newDiscoveryClient(config); err != nil {
+	config.NegotiatedSerializer = trimmingCodecs{codecs.WithoutConversion()}
+	if c.trimmed, err = rest.RESTClientForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, http); err != nil {
@@ -99,16 +119,16 @@ func (c *clients) resources(options Options) []resource {
 		}
 		r.kind, r.clusterWide, r.optional, r.loss = kind, kind.ClusterWide, kind.Optional, kind.Loss
 		if r.isPods() && !options.Detail {
-			r.client, r.each = func(ns string) lw { return typed(c.trimmed.Pods(ns)) }, c.eachPod
+			r.client, r.each = func(ns string) lw { return listWatch(c.trimmed, gvr, ns) }, c.eachPod
 		}
 		resources = append(resources, r)
 	}
 	if options.Observer != nil {
-		resources = append(resources, resource{name: catalog.EventsResource, example: &corev1.Event{},
-			client: func(ns string) lw { return typed(c.core.Events(ns)) },
-			filter: claimEvents, latest: &latestVersion{}, optional: true, loss: "the names of evictors"})
+		events := c.resource(corev1.SchemeGroupVersion.WithResource(catalog.EventsResource), &corev1.Event{})
+		events.filter, events.latest, events.optional, events.loss = claimEvents, &latestVersion{}, true, "the names of evictors"
+		resources = append(resources, events)
 	}
-	if !options.FindOwners {
+	if options.OwnerKinds == nil {
 		resources = append(resources, c.optionalOwners(replicationControllers))
 	}
 	for _, custom := range options.WorkloadResources {
@@ -134,11 +154,15 @@ func (c *clients) resource(gvr schema.GroupVersionResource, example runtime.Obje
 		if _, partial := example.(*metav1.PartialObjectMetadata); partial {
 			return typed(c.metadata.Resource(gvr).Namespace(namespace))
 		}
-		return cache.NewFilteredListWatchFromClient(inGroup{c.core.RESTClient(), gvr.GroupVersion()}, gvr.Resource, namespace, func(*metav1.ListOptions) {})
+		return listWatch(c.whole, gvr, namespace)
 	}}
 }
 
-// inGroup lets the core client, which can decode every built-in kind, read those of any group.
+func listWatch(client rest.Interface, gvr schema.GroupVersionResource, namespace string) cache.ListerWatcherWithContext {
+	return cache.NewFilteredListWatchFromClient(inGroup{client, gvr.GroupVersion()}, gvr.Resource, namespace, func(*metav1.ListOptions) {})
+}
+
+// inGroup lets a client of the core group read any other.
 type inGroup struct {
 	client  rest.Interface
 	version schema.GroupVersion

@@ -149,6 +149,9 @@ func inOnlyOneMap[K comparable, T any](before, after map[K]*T) []*T {
 			changed = append(changed, object)
 		}
 	}
+	if len(changed) == 0 && len(before) == len(after) {
+		return nil
+	}
 	for key, object := range after {
 		if before[key] != object {
 			changed = append(changed, object)
