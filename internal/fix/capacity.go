@@ -2,6 +2,7 @@ package fix
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -97,15 +98,21 @@ func (e AddNode) Sentence() string {
 	return fmt.Sprintf("First add a node to pool %s in %s, where the volume is.", e.Pool, terminal.Zone(e.Zone))
 }
 
-func addNodes(cluster *sim.Cluster, like []*model.Node) {
-	run := cluster.Start(0)
+// addNodes lets Pending pods have each as it comes, in some orders, since real nodes are not ready at the same moment.
+func addNodes(cluster *sim.Cluster, like []*model.Node, order int) {
+	run := cluster.Start(order)
 	defer run.Commit()
+	like = slices.Clone(like)
+	run.Rand.Shuffle(len(like), reflect.Swapper(like))
+	if len(like) > 0 {
+		run.TryPending()
+	}
 	for _, node := range like {
 		number, _ := cluster.State.Nodes.Number(node.Name)
 		run.AddNode(cluster.State.Nodes.Copy(node), number)
-	}
-	if len(like) > 0 {
-		run.TryPending()
+		if order%2 == 1 {
+			run.Settle()
+		}
 	}
 	run.Settle()
 }

@@ -194,7 +194,7 @@ func (e *Evaluator) play(batch []*Result, scenarios []forecast.Scenario, orders 
 	if len(batch) == 0 {
 		return
 	}
-	after := e.apply(nil, batch, orders, 0)
+	after := e.apply(nil, batch, 1, orders, 0)
 	if batch = passed(batch); len(batch) == 0 {
 		return
 	}
@@ -232,23 +232,41 @@ func (e *Evaluator) judge(after *model.Snapshot, batch []*Result, scenarios []fo
 	return outcomes
 }
 
-// apply adds nodes, rolls out the changes that do not stall, one after another, and returns the cluster that they leave.
-func (e *Evaluator) apply(like []*model.Node, batch []*Result, orders, luck int) (after *model.Snapshot) {
+// rollOut tries each change alone, and then plays all at once those that do not stall.
+func rollOut(cluster *sim.Cluster, changes []*Result, orders, luck int) {
+	var rolling []*Result
+	var workloads []*sim.Workload
+	var revisions []sim.Revision
+	for _, r := range changes {
+		w := cluster.Workload(r.Workload)
+		if r.revision.Hash == "" && (r.draft.scaled == nil || r.draft.spec.Replicas <= len(cluster.Pods(w))) {
+			continue
+		}
+		r.Rollout = cluster.TryRollout(w, r.revision, orders)
+		if r.Objection = rolloutObjection(r.Rollout); r.Passed() {
+			rolling, workloads, revisions = append(rolling, r), append(workloads, w), append(revisions, r.revision)
+		}
+	}
+	if len(rolling) == 0 {
+		return
+	}
+	for i, ending := range cluster.RollOutTogether(workloads, revisions, luck) {
+		if r := rolling[i]; len(rolling) > 1 {
+			r.Objection = rolloutObjection(r.Rollout.With(ending))
+		}
+	}
+}
+
+// apply adds nodes, rolls out the changes, so many at once, and returns the cluster that they leave.
+func (e *Evaluator) apply(like []*model.Node, batch []*Result, atOnce, orders, luck int) (after *model.Snapshot) {
 	cluster := e.today.Cluster()
 	for _, r := range batch {
 		like = append(slices.Clip(like), r.draft.nodes...)
 	}
 	cluster.Apart(func() {
-		addNodes(cluster, like)
-		for _, r := range batch {
-			w := cluster.Workload(r.Workload)
-			if r.revision.Hash == "" && (r.draft.scaled == nil || r.draft.spec.Replicas <= len(cluster.Pods(w))) {
-				continue
-			}
-			r.Rollout = cluster.TryRollout(w, r.revision, orders)
-			if r.Objection = rolloutObjection(r.Rollout); r.Passed() {
-				cluster.RollOut(w, r.revision, luck)
-			}
+		addNodes(cluster, like, luck)
+		for some := range slices.Chunk(batch, atOnce) {
+			rollOut(cluster, some, orders, luck)
 		}
 		after = cluster.Snapshot()
 	})

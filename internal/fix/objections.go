@@ -98,7 +98,9 @@ func pileUpObjection(r *Result) Objection {
 
 // Worse says that a workload fares worse in a scenario than it did, beyond what the order of events explains.
 func Worse(w, was *forecast.Workload) bool {
-	stops := w.Impact.Severe() && !was.Impact.Severe() && was.Certainty == catalog.Certain
+	// One whose Pending pods now run has more to lose, and is none the worse for that.
+	gained := w.Ready > was.Ready && w.ReadyAtOnce >= was.ReadyAtOnce
+	stops := w.Impact.Severe() && !was.Impact.Severe() && was.Certainty == catalog.Certain && !gained
 	return w.Certainty != catalog.Unknown && len(w.Subject.Pods) > 0 && (stops || w.ReadyAfter < was.ReadyAtWorst)
 }
 

@@ -17,12 +17,19 @@ type Trial struct {
 	Outcomes []*forecast.Outcome
 }
 
+// Applying a folder of patches starts all its rollouts, whose surges then take each other's room. So many are played at once.
+const mostAtOnce = 16
+
 // EvaluateTogether adds a node like each of those given, and then is Evaluate for all the changes in one cluster,
-// however many they are. Each luck is another way in which their rollouts can fall.
+// however many they are. Each luck is another way in which their rollouts can fall, at once or one after another.
 func (e *Evaluator) EvaluateTogether(like []*model.Node, changes []Change, luck int) *Trial {
 	results, orders := e.prepareAll(changes)
 	batch := passed(results)
 	rand.New(rand.NewPCG(uint64(luck), 0)).Shuffle(len(batch), reflect.Swapper(batch))
-	after := e.apply(like, batch, orders, luck)
+	atOnce := mostAtOnce
+	if luck%3 == 0 {
+		atOnce = 1
+	}
+	after := e.apply(like, batch, atOnce, orders, luck)
 	return &Trial{results, after, e.judge(after, passed(batch), e.ZoneLosses())}
 }

@@ -15,6 +15,8 @@ type Search struct {
 	Limit int
 	// Rand, if set, varies which nodes those are, and breaks ties as the scheduler does.
 	Rand *rand.Rand
+	// Slack is how many points below the highest score still tie with it.
+	Slack int
 }
 
 // SchedulerLimit is how many feasible nodes kube-scheduler scores by default, in a cluster of so many.
@@ -66,14 +68,13 @@ func (s *State) best(p *Pod, search Search) ([]int, Refusal) {
 	if len(found) <= 1 {
 		return found, refusal
 	}
-	best, highest := s.scratch.best[:0], -1
-	for _, score := range s.score(p, found) {
-		total := score.Total()
-		if total > highest {
-			best, highest = best[:0], total
-		}
-		if total == highest {
-			best = append(best, score.Node)
+	best, scores, highest := s.scratch.best[:0], s.score(p, found), 0
+	for i := range scores {
+		highest = max(highest, scores[i].Total())
+	}
+	for i := range scores {
+		if scores[i].Total() >= highest-search.Slack {
+			best = append(best, scores[i].Node)
 		}
 	}
 	s.scratch.best = best

@@ -18,13 +18,13 @@ type deploymentController struct {
 	resized bool
 }
 
-func (c *deploymentController) roll(u *update) {
-	*c = deploymentController{Run: c.Run, update: u, old: c.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
+func (run *Run) newDeploymentController(u *update) *deploymentController {
+	return &deploymentController{Run: run, update: u, old: run.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
 }
 
 func (c *deploymentController) watch(r *Replica, was State) {
 	switch {
-	case c.update == nil || r.Controller != c.controller:
+	case r.Controller != c.controller:
 	case r.State == Starting:
 		c.old.onNode[r.Pod.At()]++
 	case r.State == Ready:
@@ -35,9 +35,6 @@ func (c *deploymentController) watch(r *Replica, was State) {
 }
 
 func (c *deploymentController) sync() bool {
-	if c.update == nil {
-		return false
-	}
 	replicas := c.spec.Replicas
 	if c.scalesOnly {
 		return c.scaleUp(replicas - len(c.old.replicas))

@@ -29,8 +29,11 @@ type Revision struct {
 // update is a rollout within one run.
 type update struct {
 	workload   *Workload
+	revision   Revision
 	spec       *model.WorkloadSpec
 	controller *Controller
+	// deployment plays it, unless it is a StatefulSet's.
+	deployment *deploymentController
 	// pod is what the new template makes, and replicas are those that the workload wants at the end.
 	pod      *model.Pod
 	replicas []*Replica
@@ -85,7 +88,7 @@ func (c *Cluster) TryRollout(w *Workload, revision Revision, orders int) *Rollou
 	for order := range orders {
 		run := c.Start(order)
 		run.Lingering, run.awayFromDisks = order%4 >= 2, order%2 == 1
-		all = all.with(run.rollOut(planned, revision))
+		all = all.With(run.rollOut(planned)[0])
 		run.Revert()
 	}
 	return all
@@ -93,16 +96,33 @@ func (c *Cluster) TryRollout(w *Workload, revision Revision, orders int) *Rollou
 
 // RollOut plays a rollout in one order, and keeps what it comes to.
 func (c *Cluster) RollOut(w *Workload, revision Revision, order int) *Rollout {
-	planned, run := c.planUpdate(w, revision), c.Start(order)
-	defer run.Commit()
-	// While old pods stop, their anti-affinity leaves the new ones only the domains that were freed first.
-	run.Lingering = slices.ContainsFunc(c.Pods(w), func(pod *placement.Pod) bool {
-		return slices.ContainsFunc(pod.Template.AntiAffinity, model.AffinityTerm.Required)
-	})
-	return run.rollOut(planned, revision)
+	return c.RollOutTogether([]*Workload{w}, []Revision{revision}, order)[0]
 }
 
-func (r *Rollout) with(other *Rollout) *Rollout {
+// passingLoad is about what the pods of other rollouts move a node's score by, as they come and go at a pace that is not known.
+const passingLoad = 20
+
+// RollOutTogether is RollOut for several workloads at once, whose surges compete for room. Its time grows with the square of their number.
+func (c *Cluster) RollOutTogether(workloads []*Workload, revisions []Revision, order int) []*Rollout {
+	planned, repel := make([]update, len(workloads)), false
+	for i, w := range workloads {
+		planned[i] = c.planUpdate(w, revisions[i])
+		repel = repel || slices.ContainsFunc(c.Pods(w), func(pod *placement.Pod) bool {
+			return slices.ContainsFunc(pod.Template.AntiAffinity, model.AffinityTerm.Required)
+		})
+	}
+	run := c.Start(order)
+	defer run.Commit()
+	// While old pods stop, their anti-affinity leaves the new ones only the domains that were freed first.
+	run.Lingering = repel || order%4 >= 2
+	if len(planned) > 1 {
+		run.slack = passingLoad
+	}
+	return run.rollOut(planned...)
+}
+
+// With adds the ending of another order.
+func (r *Rollout) With(other *Rollout) *Rollout {
 	if r == nil {
 		return other
 	}
@@ -167,9 +187,9 @@ func (c *Cluster) planUpdate(w *Workload, revision Revision) update {
 		request.Controller = model.Reference{Group: "apps", Kind: "ReplicaSet", Name: name, UID: top.UID + types.UID("/"+name)}
 	}
 	if revision.Hash == "" {
-		return update{workload: w, spec: spec, pod: earlier.Pod, scalesOnly: true}
+		return update{workload: w, revision: revision, spec: spec, pod: earlier.Pod, scalesOnly: true}
 	}
-	u := update{workload: w, spec: spec, pod: c.newPod(w, request, earlier)}
+	u := update{workload: w, revision: revision, spec: spec, pod: c.newPod(w, request, earlier)}
 	u.keepsClaims = earlier != nil && (w.spec() == nil && spec.Claims == nil || w.spec() != nil && slices.Equal(w.spec().Claims, spec.Claims))
 	if u.keepsClaims && top.Kind != "StatefulSet" {
 		u.pod.Claims = earlier.Claims
@@ -190,23 +210,38 @@ func avoiding(template model.PodTemplate, label, stable string) model.PodTemplat
 }
 
 // rollOut takes every new pod that starts to become ready.
-func (run *Run) rollOut(u update, revision Revision) *Rollout {
+func (run *Run) rollOut(planned ...update) (ends []*Rollout) {
+	planned = slices.Clone(planned)
+	for i := range planned {
+		run.begin(&planned[i])
+	}
+	run.Settle()
+	for i := range planned {
+		ends = append(ends, run.ending(&planned[i]))
+	}
+	return ends
+}
+
+func (run *Run) begin(u *update) {
 	w := u.workload
-	assign(run.Cluster, &w.revision, revision)
+	assign(run.Cluster, &w.revision, u.revision)
 	assign(run.Cluster, &w.revised, true)
 	u.controller = run.newController(w, run.State.Successor(&placement.Pod{}, u.pod), nil)
 	if u.controller.Kind == StatefulSet {
-		run.statefulSets.roll(&u)
+		run.statefulSets.roll(u)
 	} else {
-		run.deployments.roll(&u)
+		u.deployment = run.newDeploymentController(u)
+		run.actors = slices.Insert(run.actors, 0, actor(u.deployment))
 	}
 	for _, id := range w.replicas {
 		if run.records[id].state == Pending && !run.Pod(id).Gated {
 			run.scheduler.active.add(run.Replica(id))
 		}
 	}
-	run.Settle()
+}
 
+func (run *Run) ending(u *update) *Rollout {
+	w := u.workload
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
 	for _, r := range u.replicas {
@@ -222,11 +257,11 @@ func (run *Run) rollOut(u update, revision Revision) *Rollout {
 		// An old pod that stops after the last new one is ready has kept none waiting.
 		if r.Workload == w && r.By <= run.lastReady {
 			end.Waits = max(end.Waits, r.By)
-		} else if r.Workload != w && r.Disruption == Preempted {
+		} else if r.Workload != w && r.Disruption == Preempted && r.Original.Priority() < u.pod.Template.Scheduling.Priority {
 			end.Preempted[r.Workload.Workload]++
 		}
 	}
-	if obstacle, r := run.stall(&u); obstacle != (Obstacle{}) {
+	if obstacle, r := run.stall(u); obstacle != (Obstacle{}) {
 		end.Stalls, end.Obstacle, end.Sentence = 1, obstacle, run.Explain(obstacle, r.Pod)
 		if end.Doubt == doubtNewVolume {
 			// Such a volume can only rule out more nodes.
@@ -259,7 +294,7 @@ func (run *Run) stall(u *update) (Obstacle, *Replica) {
 	if i := slices.IndexFunc(u.replicas, func(r *Replica) bool { return r.State != Ready }); i >= 0 {
 		return run.Obstacle(u.replicas[i]), u.replicas[i]
 	}
-	if pod := run.deployments.old.stillLeaving(); pod != nil && !u.scalesOnly && len(u.replicas) < u.spec.Replicas {
+	if pod := u.deployment.old.stillLeaving(); pod != nil && !u.scalesOnly && len(u.replicas) < u.spec.Replicas {
 		return Obstacle{Code: catalog.ObstacleStuckTerminating, Cause: AwaitsOldPods}, run.Replica(pod.ID)
 	}
 	return Obstacle{}, nil

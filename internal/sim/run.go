@@ -53,6 +53,8 @@ type Run struct {
 	Lingering bool
 	// awayFromDisks says that a pod goes to another node than the one that has its disk, if another would take it.
 	awayFromDisks bool
+	// slack is as in placement.Search.
+	slack int
 	// BeforeScheduling, if set, is called each time that the scheduler is about to try a pod.
 	BeforeScheduling func(*placement.Pod)
 	// Avoided, if set, are nodes that have a PreferNoSchedule taint for this run alone.
@@ -75,7 +77,6 @@ type Run struct {
 
 	actors       []actor
 	statefulSets *statefulSetController
-	deployments  *deploymentController
 	scheduler    *scheduler
 	evictions    *evictionAPI
 	admitter     *admitter
@@ -90,11 +91,11 @@ type event struct {
 func (c *Cluster) Start(order int) *Run {
 	c.State.Fork()
 	run := &Run{Cluster: c, order: order, Rand: rand.New(rand.NewPCG(uint64(order), 0)), free: c.spare}
-	run.statefulSets, run.deployments = &statefulSetController{Run: run}, &deploymentController{Run: run}
+	run.statefulSets = &statefulSetController{Run: run}
 	run.admitter, run.scheduler, run.evictions = &admitter{Run: run}, &scheduler{Run: run}, &evictionAPI{Run: run}
-	// They take turns in the order in which a new pod meets them.
+	// They take turns in the order in which a new pod meets them. A rollout puts its Deployment first.
 	run.actors = []actor{
-		run.deployments, &replicaSetController{Run: run}, &jobController{Run: run}, run.statefulSets,
+		&replicaSetController{Run: run}, &jobController{Run: run}, run.statefulSets,
 		run.admitter, run.scheduler, &kubelet{Run: run}, run.evictions,
 	}
 	return run

@@ -62,7 +62,7 @@ func (run *Run) search(limit int) placement.Search {
 	if len(run.State.Nodes.List) <= smallCluster {
 		limit = 0
 	}
-	return placement.Search{Limit: limit, Rand: run.Rand}
+	return placement.Search{Limit: limit, Rand: run.Rand, Slack: run.slack}
 }
 
 // TryPending has the scheduler try the pods that were Pending in the snapshot.

@@ -22,13 +22,10 @@ func (c Case) ZoneSpreads() (ways [][]fix.Edit) {
 			ways = append(ways, tried.edits, c.softened(tried).edits)
 		}
 	}
-	if i := slices.IndexFunc(c.Constraints, func(s *spread.Standing) bool { return c.zones.NamedBy(s.TopologyKey) }); i >= 0 {
-		return append(ways, c.tightenings(c.Constraints[i])...)
+	if s := c.zoneConstraint(); s != nil {
+		return append(ways, c.tightenings(s)...)
 	}
-	apart := func(term model.AffinityTerm) bool {
-		return term.Required() && c.zones.NamedBy(term.TopologyKey) && term.Selector.Matches(c.Pods[0].Labels.Set)
-	}
-	if slices.ContainsFunc(c.Pods[0].Template.AntiAffinity, apart) {
+	if c.onePerZone() {
 		ways = append(ways, nil)
 	}
 	sets := []*spread.PeerSet{c.Peers[0]}
@@ -44,6 +41,30 @@ func (c Case) ZoneSpreads() (ways [][]fix.Edit) {
 		}
 	}
 	return append(ways, hard...)
+}
+
+func (c Case) zoneConstraint() *spread.Standing {
+	if i := slices.IndexFunc(c.Constraints, func(s *spread.Standing) bool { return c.zones.NamedBy(s.TopologyKey) }); i >= 0 {
+		return c.Constraints[i]
+	}
+	return nil
+}
+
+func (c Case) onePerZone() bool {
+	return slices.ContainsFunc(c.Pods[0].Template.AntiAffinity, func(term model.AffinityTerm) bool {
+		return term.Required() && c.zones.NamedBy(term.TopologyKey) && term.Selector.Matches(c.Pods[0].Labels.Set)
+	})
+}
+
+// LeavesZonesToChance says that its rules let so many pods all go to one zone. Whether they do then
+// depends on how full the nodes are at that moment, which no trial can foresee.
+func (c Case) LeavesZonesToChance(replicas int) bool {
+	// This is that of the scheduler's default constraint.
+	maxSkew := 5
+	if s := c.zoneConstraint(); s != nil {
+		maxSkew = s.MaxSkew
+	}
+	return replicas > 1 && replicas <= maxSkew && !c.onePerZone()
 }
 
 // tightenings are for a zone constraint that is there. Each starts a rollout, which is what moves the pods.

@@ -57,13 +57,25 @@ func (s *search) attempts(w *subject) (attempts []edits) {
 				continue
 			}
 			for _, edit := range s.evaluator.EditsFor(fate, met, autoscaler) {
-				if patches(edit) {
-					attempts = append(attempts, edits{w.edits.placing, append(slices.Clip(w.edits.loosening), edit)})
+				for _, guard := range s.guards(w) {
+					if patches(edit) {
+						attempts = append(attempts, edits{w.edits.placing, slices.Concat(w.edits.loosening, []fix.Edit{edit}, guard)})
+					}
 				}
 			}
 		}
 	}
 	return attempts
+}
+
+// guards are the ways to keep the rollout of a first edit from taking a workload's pods to one zone. One with no edit says that none is needed.
+func (s *search) guards(w *subject) [][]fix.Edit {
+	if c := s.advisor.For(w.Workload); w.result == nil && w.harm&Down == 0 && c.LeavesZonesToChance(w.Replicas) && !c.VolumesHoldIt() {
+		if ways := slices.DeleteFunc(c.ZoneSpreads(), func(way []fix.Edit) bool { return len(way) == 0 }); len(ways) > 0 {
+			return ways
+		}
+	}
+	return [][]fix.Edit{nil}
 }
 
 // placings are the ways to leave enough ready pods outside every zone: to spread them, with more if need be.
@@ -79,6 +91,9 @@ func (s *search) placings(w *subject) (ways [][]fix.Edit) {
 				edits = append(slices.Clip(first), fix.SetReplicas{Replicas: replicas, Autoscaler: s.advisor.Autoscalers.Of(w.Workload.Workload)})
 			}
 			for _, spreading := range c.ZoneSpreads() {
+				if len(spreading) == 0 && c.LeavesZonesToChance(replicas) {
+					continue
+				}
 				if way := slices.Concat(edits, spreading); len(way) > 0 && (replicas == w.Replicas || !c.SharesNoVolume()) {
 					ways = append(ways, way)
 				}
@@ -163,6 +178,10 @@ func (s *search) bears(w *subject, r *fix.Result) bool {
 		w.outages = append(w.outages, r.Sentence())
 		return false
 	default:
+		// That an earlier attempt changed nothing was no fault of the template's.
+		if w.objection.Code == fix.NoEffect {
+			w.objection = fix.Objection{}
+		}
 		return true
 	}
 	w.objection = objection

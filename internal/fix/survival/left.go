@@ -26,6 +26,9 @@ func (s *search) left(w *subject) Left {
 
 func (s *search) whatWouldMend(w *subject) string {
 	c, zones := s.advisor.For(w.Workload), usableZones(w.Workload)
+	if w.result != nil {
+		zones = usableZones(w.result.After)
+	}
 	switch {
 	case w.harm&stops == 0:
 	case c.VolumesHoldIt():

@@ -12,6 +12,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
+	"github.com/spread-exporter/spread-exporter/internal/sim"
 )
 
 // Nodes are some to add to a pool, in a zone where it has nodes already.
@@ -178,13 +179,19 @@ func (s *search) shortages(trial *fix.Trial) map[place]*shortage {
 		}
 	}
 	for _, r := range trial.Results {
-		if r.Rollout != nil && (r.Rollout.Obstacle.Code == catalog.ObstacleNoRoom || len(r.Rollout.Preempted) > 0) {
+		if r.Rollout != nil && (lacksANode(r.Rollout.Obstacle) || len(r.Rollout.Preempted) > 0) {
 			note(r.Workload, s.byName[r.Workload].Pods[0].Template.Rules, trial.Outcomes[0], "", 1)
 		}
 	}
 	lacking := podsByPool(found)
 	maps.DeleteFunc(found, func(at place, _ *shortage) bool { return lacking[at.pool] <= s.supply.hopeless[at.pool] })
 	return found
+}
+
+// lacksANode says that an empty node would let a rollout past its obstacle.
+func lacksANode(met sim.Obstacle) bool {
+	return met.Code == catalog.ObstacleNoRoom || met.Refusal.Filter == placement.HostPorts ||
+		met.Code == catalog.ObstaclePodAffinity && met.Refusal.Filter != placement.PodAffinity && met.Refusal.Subject == corev1.LabelHostname
 }
 
 func podsByPool(shortages map[place]*shortage) map[string]int {

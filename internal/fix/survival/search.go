@@ -15,11 +15,11 @@ import (
 const (
 	podsToPlay = 300_000
 	// fewestPods is what a small cluster counts as, since it is played in more orders.
-	fewestPods = 4_000
+	fewestPods = 1_000
 	// mostRounds bounds the attempts at any one workload.
 	mostRounds = 12
 	// mostConfirmations is in how many ways the rollouts must fall well, so that luck is not taken for a fix.
-	mostConfirmations = 8
+	mostConfirmations = 24
 )
 
 type search struct {
@@ -144,6 +144,19 @@ func (s *search) settle() {
 	}
 }
 
+// retry gives the attempts that were refused or dropped another chance, since they were judged beside other nodes and edits.
+func (s *search) retry() {
+	if !s.withdrawn || s.trialsLeft() <= 0 {
+		return
+	}
+	for _, w := range s.subjects {
+		clear(w.tried)
+	}
+	if s.propose() {
+		s.settle()
+	}
+}
+
 // mended is the harm that a subject's edits remove. Where they place no pod, one that its rollout moves to a better zone is luck.
 func (w *subject) mended() Harm {
 	mended := w.unchanged.mendedIn(w.harm).own()
@@ -247,11 +260,11 @@ func (s *search) simplify() {
 		for w := range doubtful {
 			if harm, _ := harmOf(w.in(without)); harm.mendedIn(w.harm).own() == 0 {
 				s.withdraw(w)
-				dropped = true
+				dropped, s.withdrawn = true, true
 			}
 		}
 	}
-	if (dropped || s.withdrawn) && len(s.supply.added) > 0 && s.trialsLeft() > 0 {
+	if s.withdrawn && len(s.supply.added) > 0 && s.trialsLeft() > 0 {
 		s.supply, dropped = newSupply(s.Today), true
 		s.supply.add(s.shortages(&fix.Trial{Outcomes: s.today}))
 	}

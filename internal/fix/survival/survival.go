@@ -63,6 +63,7 @@ func Find(in Input) *Plan {
 	s := newSearch(in)
 	s.settle()
 	s.simplify()
+	s.retry()
 	plan := &Plan{Nodes: s.supply.list(), Changes: s.changes()}
 	harmed := map[*subject]Left{}
 	for _, w := range s.subjects {

@@ -113,6 +113,14 @@ func TestEachHarmGetsItsMildestChange(t *testing.T) {
 			build: func(c *ct.Cluster) { c.Deployment("web", oneEach, ct.Spread(ct.Hard)) },
 			want:  "safe web saves 0: Set nodeTaintsPolicy: Honor on the constraint on " + ct.Zone + ".",
 		},
+		"a second pod could join the first": {
+			unsafe: true, build: func(c *ct.Cluster) { c.Deployment("web", single, ct.Spread(ct.Hard, ct.MaxSkew(2))) },
+			want: `unsafe web saves 0: Set replicas: 2\. Set maxSkew: 1 .*`,
+		},
+		"the rollout could take both pods to one zone": {
+			unsafe: true, build: func(c *ct.Cluster) { c.Deployment("web", ct.At{"a": 1, "b": 1}, ct.Tolerates("")) },
+			want: "unsafe web saves 0: Make the first toleration .* " + soft,
+		},
 		"a declared minimum": {build: func(c *ct.Cluster) {
 			c.Deployment("web", oneEach, ct.Spread())
 			c.Annotate("Deployment", "web", catalog.MinReadyAnnotation, "3")
@@ -128,6 +136,12 @@ func TestEachHarmGetsItsMildestChange(t *testing.T) {
 			c.Deployment("api", oneEach, ct.Spread(), ct.Asks("5", "1Gi"))
 			c.Deployment("web", ct.At{ct.Pending: 1}, ct.Asks("4", "1Gi"))
 		}, want: "(add . in .\n)+unsafe web saves 0: Set replicas: 2. " + soft},
+		"new nodes let a neighbour's only pod run": {build: func(c *ct.Cluster) {
+			c.Deployment("api", oneEach, ct.Spread(), ct.Asks("5", "1Gi"))
+			c.Deployment("web", piled)
+			c.Namespace = "other"
+			c.Deployment("neighbour", ct.At{ct.Pending: 1}, ct.Asks("4", "1Gi"))
+		}, want: "(add . in .\n)+safe web saves 0: " + soft},
 		"a neighbour would lose its room": {unsafe: true, build: func(c *ct.Cluster) {
 			c.Deployment("web", single, ct.Asks("4", "1Gi"), ct.Priority(1))
 			c.Namespace = "other"

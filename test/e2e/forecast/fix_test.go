@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -80,7 +81,11 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 	for c, plan := range plans {
 		for _, nodes := range plan.Nodes {
 			for range nodes.Count {
-				w.Create(c.newNode(nodes.Zone, ""))
+				node := c.newNode(nodes.Zone, "")
+				// The whole zone is lost, its new nodes too.
+				if w.Create(node); len(c.lost) > 0 && strings.HasPrefix(c.lost[0], c.name+"-"+nodes.Zone) {
+					c.lost = append(c.lost, node.Name)
+				}
 			}
 		}
 	}
@@ -95,7 +100,7 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 		if again := w.fix(dumps[c]); len(again.Changes) > 0 {
 			t.Errorf("%s: on the patched cluster, fix proposes for %s: %s It had left %+v", c.name, again.Changes[0].Name, again.Changes[0].Sentence, plans[c].Left)
 		} else if again.After.Nodes > 0 {
-			t.Logf("%s: on the patched cluster, fix asks for the nodes %+v", c.name, again.Nodes)
+			t.Errorf("%s: on the patched cluster, fix asks for the nodes %+v", c.name, again.Nodes)
 		}
 	}
 	for _, c := range w.cells {
@@ -122,7 +127,9 @@ func TestFixedClustersEndNoWorseThanPromised(t *testing.T) {
 // dumps saves each cell as the cluster that it stands for.
 func (w *world) dumps() map[*cell]string {
 	var all unstructured.UnstructuredList
-	lab.Must(w.t, all.UnmarshalJSON([]byte(w.Dump("json"))))
+	// Five seconds stand for five minutes here. Patches say 300, and the forecast must not take those pods to leave later than the rest.
+	inMinutes := regexp.MustCompile(`("tolerationSeconds": *)5\b`).ReplaceAllString(w.Dump("json"), "${1}300")
+	lab.Must(w.t, all.UnmarshalJSON([]byte(inMinutes)))
 	paths := map[*cell]string{}
 	for _, c := range w.cells {
 		own := all
