@@ -36,8 +36,7 @@ func (c *Collector) write(state *State, emit func(f *family, value float64, labe
 	for workload, outcomes := range state.Forecast.Fates(state.Result.Workloads) {
 		w.outcomes = outcomes
 		for _, w.family = range c.families {
-			// Figures of no pods would be zeros that say nothing more than its level.
-			if w.workloadSampler != nil && (len(workload.Pods) > 0 || w.Metric == catalog.WorkloadLevel) {
+			if w.workloadSampler != nil && (len(workload.Pods) > 0 || toldWithoutPods(w.Metric, workload)) {
 				w.about(workload.Workload)
 				w.workloadSampler(w, workload)
 			}
@@ -158,4 +157,9 @@ func oneIf(condition bool) int {
 		return 1
 	}
 	return 0
+}
+
+// toldWithoutPods leaves out the figures of no pods, which would be zeros that say nothing more than the level. An alert needs its routing.
+func toldWithoutPods(metric *catalog.Metric, workload *spread.Workload) bool {
+	return metric == catalog.WorkloadLevel || len(workload.Alerts) > 0 && (metric == catalog.WorkloadInfo || metric == catalog.WorkloadAlertPeers)
 }

@@ -41,14 +41,15 @@ var forecastRecords = []record{
 	},
 	{
 		"spread:workload_zones_needed",
-		"1 for each zone whose loss would stop a workload that declares a minimum, or take a need that it declares.",
+		"1 for each zone whose loss would stop a workload that declares a minimum or that others need, or take a need that it declares.",
 		// A member of a group goes down with its own zone, though it may be another whose loss breaks the group's minimum.
 		`(
 		  spread:forecast_workload_impact{impact="` + string(catalog.ImpactBelowMinimum) + `"}
 		  or on (<workload>) spread:forecast_workload_impact{impact="` + string(catalog.ImpactDown) + `"}
 		)
 		and on (<workload>) spread:workload_min_ready
-		or on (<workload>, zone) spread:forecast_workload_cut_off`,
+		or on (<workload>, zone) spread:forecast_workload_cut_off
+		or on (<workload>) (spread:forecast_workload_impact and on (<workload>) ` + carrying(catalog.AlertWontSurviveZoneLoss) + `)`,
 	},
 	{
 		"spread:workload_wont_survive",
@@ -127,7 +128,8 @@ var wontSurviveZoneLoss = alert{
 		)`,
 	Description: theWorkload + " would " +
 		ifAny("spread:forecast_workload_cut_off", "stop working, or lose a need that it declares,",
-			"fall below the declared minimum of "+figure("spread:workload_min_ready", whole)+" ready pod(s)") +
+			ifAny("spread:workload_min_ready", "fall below the declared minimum of "+figure("spread:workload_min_ready", whole)+" ready pod(s)",
+				"stop working, and cut off those that need it,")) +
 		" with the loss of " + each("spread:workload_zones_needed", "zone {{ .Labels.zone }}", " or ", "one zone") + "." +
 		andPeers(catalog.AlertWontSurviveZoneLoss),
 }

@@ -41,8 +41,10 @@ var podsUnplaceable = alert{
 
 var cannotBeReplaced = alert{
 	Name: catalog.AlertCannotBeReplaced, Severity: "warning", For: 30 * time.Minute,
-	Condition:   withAny(catalog.CannotBeReplaced),
-	Description: theWorkload + " runs, but a pod that it lost now would not be replaced." + andPeers(catalog.AlertCannotBeReplaced),
+	Condition: withAny(catalog.CannotBeReplaced) + "\nor " + carrying(catalog.AlertCannotBeReplaced),
+	Description: theWorkload + ifAny("spread:workload_finding", " runs, but a pod that it lost now would not be replaced.",
+		" has no ready pod for its fail-closed webhook, so the pods that it admits would not be replaced.",
+		"finding", catalog.CannotBeReplaced.Name) + andPeers(catalog.AlertCannotBeReplaced),
 }
 
 var webhookInOneZone = alert{

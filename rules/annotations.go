@@ -45,10 +45,14 @@ func each(record, item, separator, otherwise string) string {
 		`{{ end }}{{ end }}{{ if not $any }}%s{{ end }}`, record, separator, item, otherwise)
 }
 
-// ifAny chooses a text by whether the subject has a series of the record.
-func ifAny(record, then, otherwise string) string {
-	return fmt.Sprintf(`{{ $has := false }}{{ range $series }}{{ if eq .Labels.__name__ %q }}{{ $has = true }}{{ end }}{{ end }}`+
-		`{{ if $has }}%s{{ else }}%s{{ end }}`, record, then, otherwise)
+// ifAny chooses a text by whether the subject has a series of the record, with these labels and values.
+func ifAny(record, then, otherwise string, labelsAndValues ...string) string {
+	matches := fmt.Sprintf("(eq .Labels.__name__ %q)", record)
+	for pair := range slices.Chunk(labelsAndValues, 2) {
+		matches += fmt.Sprintf(" (eq .Labels.%s %q)", pair[0], pair[1])
+	}
+	return fmt.Sprintf(`{{ $has := false }}{{ range $series }}{{ if and %s }}{{ $has = true }}{{ end }}{{ end }}`+
+		`{{ if $has }}%s{{ else }}%s{{ end }}`, matches, then, otherwise)
 }
 
 // figure spells a record of which the subject has one series.
@@ -106,4 +110,9 @@ func andPeers(alert string) string {
 	}
 	return `{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") ` + same + ` }} ` +
 		`This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}`
+}
+
+// carrying selects the workloads that raise an alert for others. One that is their root cause need not meet its condition itself.
+func carrying(alert string) string {
+	return fmt.Sprintf(`max by (<workload>) (spread:workload_alert_peers{alert=%q})`, alert)
 }

@@ -289,6 +289,7 @@ spec:
             )
             and on (cluster, namespace, workload, workload_type) spread:workload_min_ready
             or on (cluster, namespace, workload, workload_type, zone) spread:forecast_workload_cut_off
+            or on (cluster, namespace, workload, workload_type) (spread:forecast_workload_impact and on (cluster, namespace, workload, workload_type) max by (cluster, namespace, workload, workload_type) (spread:workload_alert_peers{alert="SpreadWontSurviveZoneLoss"}))
         - record: spread:workload_wont_survive
           expr: |-
             (
@@ -380,6 +381,7 @@ spec:
         - record: spread:alert_condition
           expr: |-
             max by (cluster, namespace, workload, workload_type) (spread:workload_finding{finding="cannot_be_replaced"})
+            or max by (cluster, namespace, workload, workload_type) (spread:workload_alert_peers{alert="SpreadCannotBeReplaced"})
           labels:
             alert: SpreadCannotBeReplaced
         - record: spread:alert_condition
@@ -642,8 +644,8 @@ spec:
             severity: "warning"
           annotations:
             description: |-
-              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} runs, but a pod that it lost now would not be replaced.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadCannotBeReplaced") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              {{ $series := printf "{__name__=~'spread:workload_alert_peers|spread:workload_finding|spread:workload_zone_pods',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ $has := false }}{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_finding") (eq .Labels.finding "cannot_be_replaced") }}{{ $has = true }}{{ end }}{{ end }}{{ if $has }} runs, but a pod that it lost now would not be replaced.{{ else }} has no ready pod for its fail-closed webhook, so the pods that it admits would not be replaced.{{ end }}{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadCannotBeReplaced") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
               Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
             summary: |-
@@ -671,7 +673,7 @@ spec:
           annotations:
             description: |-
               {{ $series := printf "{__name__=~'spread:forecast_workload_cut_off|spread:workload_alert_peers|spread:workload_min_ready|spread:workload_zone_pods|spread:workload_zones_needed',cluster=%q,namespace=%q,workload=%q,workload_type=%q}" $labels.cluster $labels.namespace $labels.workload $labels.workload_type | query | sortByLabel "zone" -}}
-              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would {{ $has := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:forecast_workload_cut_off" }}{{ $has = true }}{{ end }}{{ end }}{{ if $has }}stop working, or lose a need that it declares,{{ else }}fall below the declared minimum of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_min_ready" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} ready pod(s){{ end }} with the loss of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ if $any }} or {{ end }}{{ $any = true }}zone {{ .Labels.zone }}{{ end }}{{ end }}{{ if not $any }}one zone{{ end }}.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
+              {{ $labels.namespace }}/{{ $labels.workload }} ({{ $labels.workload_type }}){{ with $labels.cluster }} in cluster {{ . }}{{ end }} would {{ $has := false }}{{ range $series }}{{ if and (eq .Labels.__name__ "spread:forecast_workload_cut_off") }}{{ $has = true }}{{ end }}{{ end }}{{ if $has }}stop working, or lose a need that it declares,{{ else }}{{ $has := false }}{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_min_ready") }}{{ $has = true }}{{ end }}{{ end }}{{ if $has }}fall below the declared minimum of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_min_ready" }}{{ if $any }}{{ end }}{{ $any = true }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }} ready pod(s){{ else }}stop working, and cut off those that need it,{{ end }}{{ end }} with the loss of {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zones_needed" }}{{ if $any }} or {{ end }}{{ $any = true }}zone {{ .Labels.zone }}{{ end }}{{ end }}{{ if not $any }}one zone{{ end }}.{{ range $series }}{{ if and (eq .Labels.__name__ "spread:workload_alert_peers") (eq .Labels.alert "SpreadWontSurviveZoneLoss") (eq .Labels.topology_key $labels.topology_key) (eq .Labels.when_unsatisfiable $labels.when_unsatisfiable) (eq .Labels.finding $labels.finding) }} This alert also stands for {{ .Labels.peers }}.{{ end }}{{ end }}
               Pods by zone: {{ $any := false }}{{ range $series }}{{ if eq .Labels.__name__ "spread:workload_zone_pods" }}{{ if $any }}, {{ end }}{{ $any = true }}{{ .Labels.zone }}={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ if not $any }}unknown{{ end }}.
               Run: kubectl spread explain {{ with printf "%s/%s" $labels.workload_type $labels.workload }}{{ if match "^[\\w./-]+$" . }}{{ . }}{{ else }}'{{ reReplaceAll "'" "'\\''" . }}'{{ end }}{{ end }} -n {{ $labels.namespace }}
             summary: |-

@@ -8,6 +8,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/admission"
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 )
 
 // Alert is an alert of the rule pack whose condition a workload's present state meets.
@@ -197,22 +198,24 @@ func (w *workloadAnalysis) sharedConstraints() []any {
 	return shared
 }
 
-// chooseCarriers leaves one alert for workloads that share its subject. They are
-// sorted, so the first by name that would raise it does.
+// carrier is the workload that raises an alert for others too.
+type carrier struct {
+	workload model.Workload
+	alert    *Alert
+}
+
+// chooseCarriers leaves one alert for workloads that share its subject. A dead webhook's goes to the workload that
+// should serve it. Otherwise they are sorted, so the first by name that would raise it does.
 func chooseCarriers(all []*workloadAnalysis) {
 	type subject struct {
 		alert   string
 		finding *catalog.Finding
 		shared  any
 	}
-	type carrier struct {
-		workload model.Workload
-		alert    *Alert
-	}
-	carriers := map[subject]*carrier{}
+	carriers, servers := map[subject]*carrier{}, map[*Workload]*carrier{}
 	for _, w := range all {
 		for _, alert := range w.Alerts {
-			if alert.Withheld != "" {
+			if alert.Withheld != "" || len(alert.Others) > 0 {
 				continue
 			}
 			var first *carrier
@@ -220,6 +223,9 @@ func chooseCarriers(all []*workloadAnalysis) {
 				if c := carriers[subject{alert.Name, alert.Finding, shared}]; c != nil && (first == nil || c.workload.Compare(first.workload) < 0) {
 					first = c
 				}
+			}
+			if first == nil && alert.Name == catalog.AlertCannotBeReplaced {
+				first = w.serverAsCarrier(servers)
 			}
 			if first == nil {
 				first = &carrier{w.Workload.Workload, alert}
@@ -235,4 +241,23 @@ func chooseCarriers(all []*workloadAnalysis) {
 			alert.shared = nil
 		}
 	}
+}
+
+// serverAsCarrier gives the alert to the workload behind the webhook that refuses this one's pods. It is nil
+// if there is none that wants pods, or if that is muted or has a refusal of its own to tell of.
+func (w *workloadAnalysis) serverAsCarrier(known map[*Workload]*carrier) *carrier {
+	refusal := w.Unreplaceable.Refusal
+	if refusal == nil || refusal.Webhook == nil {
+		return nil
+	}
+	for _, server := range w.serversOf(refusal.Webhook.Service) {
+		if !server.Mutes(catalog.CannotBeReplaced) && server.Unreplaceable == nil {
+			return placement.Remember(known, server, func() *carrier {
+				alert := &Alert{Name: catalog.AlertCannotBeReplaced}
+				server.Alerts = append(server.Alerts, alert)
+				return &carrier{server.Workload, alert}
+			})
+		}
+	}
+	return nil
 }

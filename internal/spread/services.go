@@ -58,6 +58,22 @@ func (a *analysis) judgeServices() {
 	}
 }
 
+// serversOf lists the workloads whose pods a Service selects, or would if they had any. They are sorted.
+func (a *analysis) serversOf(key model.Key) (servers []*Workload) {
+	service, n := a.snapshot.Services[key], a.namespaces[key.Namespace]
+	if service == nil || service.Selector == nil || n == nil {
+		return nil
+	}
+	for _, c := range judgedOnly(n.pods.Selected(service.Selector)) {
+		servers = append(servers, c.workload.Workload)
+	}
+	if n.podless != nil {
+		servers = append(servers, n.podless.Selected(service.Selector)...)
+	}
+	slices.SortFunc(servers, func(a, b *Workload) int { return a.Compare(b.Workload) })
+	return slices.Compact(servers)
+}
+
 // readyByZone counts under the empty name the pods whose zone is not known.
 func (a *analysis) readyByZone(cohorts []*cohort) map[string]int {
 	ready := map[string]int{}

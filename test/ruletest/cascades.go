@@ -2,8 +2,12 @@ package ruletest
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
@@ -13,6 +17,11 @@ const (
 	apiNextStep = "\nPods by zone: a=1, b=1, c=1.\nRun: kubectl spread explain deployment/api -n shop"
 	apiPeers    = " This alert also stands for deployment/cart, deployment/web."
 	apiLabels   = `namespace="shop",workload="api",` + deployment
+
+	gateNextStep = "\nRun: kubectl spread explain deployment/gate -n gate"
+	gateLabels   = `namespace="gate",workload="gate",` + deployment
+	deadWebhook  = " has no ready pod for its fail-closed webhook, so the pods that it admits would not be replaced. " +
+		"This alert also stands for shop/deployment/api, shop/deployment/cart, shop/deployment/web."
 )
 
 // cascades have one root cause each. Three workloads suffer from it, and one alert must fire.
@@ -26,9 +35,9 @@ var cascades = []struct {
 		func(c *ct.Cluster) { c.Quota("pods", "8", "9") },
 	},
 	{
-		"webhook", catalog.AlertWebhookInOneZone, `namespace="gate",workload="gate",` + deployment,
+		"webhook", catalog.AlertWebhookInOneZone, gateLabels,
 		"gate/gate (deployment) in cluster webhook serves a fail-closed webhook from one zone. Without that zone, the pods that it admits " +
-			"would not be replaced.\nPods by zone: a=1, b=0, c=0.\nRun: kubectl spread explain deployment/gate -n gate",
+			"would not be replaced.\nPods by zone: a=1, b=0, c=0." + gateNextStep,
 		func(c *ct.Cluster) {
 			c.Namespace = "gate"
 			c.Deployment("gate", ct.At{"a": 1})
@@ -36,13 +45,49 @@ var cascades = []struct {
 		},
 	},
 	{
-		"need", wontSurvive, apiLabels,
-		"shop/api (deployment) in cluster need would stop working, or lose a need that it declares, with the loss of zone b." + apiPeers + apiNextStep,
+		"unready-webhook", catalog.AlertCannotBeReplaced, gateLabels,
+		"gate/gate (deployment) in cluster unready-webhook" + deadWebhook + "\nPods by zone: a=1, b=0, c=0." + gateNextStep,
 		func(c *ct.Cluster) {
-			for _, name := range []string{"api", "cart", "web"} {
-				c.Annotate("Deployment", name, catalog.NeedsAnnotation, "statefulset/redis")
-			}
-			c.StatefulSet("redis", ct.At{"b": 1})
+			c.Namespace = "gate"
+			c.Deployment("gate", ct.At{"a": 1}, ct.Unready)
+			c.Webhook("gate")
+		},
+	},
+	{
+		"podless-webhook", catalog.AlertCannotBeReplaced, gateLabels,
+		"gate/gate (deployment) in cluster podless-webhook" + deadWebhook + "\nPods by zone: unknown." + gateNextStep,
+		func(c *ct.Cluster) {
+			c.Namespace = "gate"
+			c.Deployment("gate", ct.At{"a": 1})
+			c.Settle()
+			c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool {
+				_, isPod := o.(*corev1.Pod)
+				return isPod && o.GetNamespace() == "gate"
+			})
+			c.Webhook("gate")
+		},
+	},
+	{
+		"abandoned-webhook", catalog.AlertCannotBeReplaced, apiLabels,
+		"shop/api (deployment) in cluster abandoned-webhook runs, but a pod that it lost now would not be replaced." + apiPeers + apiNextStep,
+		func(c *ct.Cluster) {
+			c.Namespace = "gate"
+			c.Webhook("gate")
+		},
+	},
+	{
+		"need", wontSurvive, `namespace="shop",workload="redis",workload_type="statefulset"`,
+		"shop/redis (statefulset) in cluster need would stop working, and cut off those that need it, with the loss of zone b. " +
+			"This alert also stands for deployment/api, deployment/cart, deployment/web." +
+			"\nPods by zone: a=0, b=1, c=0.\nRun: kubectl spread explain statefulset/redis -n shop",
+		needRedis,
+	},
+	{
+		"muted-need", wontSurvive, apiLabels,
+		"shop/api (deployment) in cluster muted-need would stop working, or lose a need that it declares, with the loss of zone b." + apiPeers + apiNextStep,
+		func(c *ct.Cluster) {
+			needRedis(c)
+			c.Annotate("StatefulSet", "redis", catalog.MuteAnnotation, "true")
 		},
 	},
 	{
@@ -54,6 +99,13 @@ var cascades = []struct {
 			c.Service("kube-dns")
 		},
 	},
+}
+
+func needRedis(c *ct.Cluster) {
+	for _, name := range []string{"api", "cart", "web"} {
+		c.Annotate("Deployment", name, catalog.NeedsAnnotation, "statefulset/redis")
+	}
+	c.StatefulSet("redis", ct.At{"b": 1})
 }
 
 func threeWorkloads() *ct.Cluster {
@@ -80,6 +132,7 @@ func nearlyCascades() *ct.Cluster {
 
 func playCascades(t *testing.T, promtool, rulesPath string, alerts map[string]alertRule) {
 	group := testGroup{Interval: "1m", InputSeries: heldStill("sound", gather(nearlyCascades(), true))}
+	wanted := map[string][]wantedAlert{}
 	for _, cause := range cascades {
 		c := threeWorkloads()
 		cause.add(c)
@@ -88,7 +141,10 @@ func playCascades(t *testing.T, promtool, rulesPath string, alerts map[string]al
 		maps.Copy(want.Labels, rule.Labels)
 		want.Annotations["description"] = cause.description
 		group.InputSeries = append(group.InputSeries, heldStill(cause.cluster, gather(c, true))...)
-		group.Alerts = append(group.Alerts, alertTest{minutes(29), cause.alert, nil}, alertTest{minutes(30), cause.alert, []wantedAlert{want}})
+		wanted[cause.alert] = append(wanted[cause.alert], want)
+	}
+	for alert, want := range wanted {
+		group.Alerts = append(group.Alerts, alertTest{minutes(29), alert, nil}, alertTest{minutes(30), alert, want})
 	}
 	play(t, promtool, testFile{[]string{rulesPath}, "1m", groupOrder, []testGroup{group}})
 }

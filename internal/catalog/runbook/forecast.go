@@ -8,7 +8,7 @@ var aboutForecast = []Runbook{
 		Summary: "A workload runs, but would not get its next pod.",
 		Meaning: "Its PriorityClass was deleted last month. The pods run on, and the next drain takes them for good. It fires when " +
 			"[admission](needs.md#admission) would refuse a ready pod's replacement, or no node would suit that. " +
-			"All the workloads that one object refuses share one alert.",
+			"All the workloads that one object refuses share one alert. For a webhook with no ready pod, it goes to the workload that should serve it.",
 		Check: "`kubectl spread explain` names the object that would refuse the pod.",
 		Fix:   catalog.CannotBeReplaced.Fix,
 		Undo:  "Restore the object or the pod template that you changed.",
@@ -37,7 +37,8 @@ var aboutForecast = []Runbook{
 		Meaning: "A quorum of three sits at 2/1/0 and declares `" + catalog.MinReadyAnnotation + ": majority`. " +
 			"It works now, but the loss of the first zone would stop it. It fires when the forecast for any one zone leaves " +
 			"fewer ready pods than the [declared minimum](skew.md#declaring-a-minimum), or takes a [declared need](needs.md). " +
-			"All that need one workload share one alert. A workload that declares neither never raises it. To let a rollout or a drain finish, the wait starts again whenever a zone gains a ready pod while " +
+			"For a need, the alert goes to the workload that is needed, unless that is muted. A workload that declares no minimum and no need, " +
+			"and that none needs, never raises it. To let a rollout or a drain finish, the wait starts again whenever a zone gains a ready pod while " +
 			"other pods are still Pending or unready.",
 		Check: "`kubectl spread whatif` on the workload says what each zone's loss would leave, and what would come back. " +
 			"`kubectl spread explain` says whether volumes hold the pods, and whether some are unready.",

@@ -1,10 +1,12 @@
 package outlook
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -50,39 +52,48 @@ func (o *Outlook) findAlerts(workloads []*spread.Workload) map[model.Workload]*s
 	return alerts
 }
 
-// addCutOff leaves one alert for each lost need: its own, if it raises one, or else that of the first workload to need it.
+// addCutOff leaves one alert for each lost need. It goes to the workload that is needed, whose owner can mend it. If that
+// is muted, is not judged or stays up while its Service empties, it goes to the first workload that needs it.
 func (o *Outlook) addCutOff(workloads []*spread.Workload, alerts map[model.Workload]*spread.Alert) {
-	raises := func(w model.Workload) bool { return alerts[w] != nil && alerts[w].Withheld == "" }
+	alertOf := func(w model.Workload) *spread.Alert {
+		return placement.Remember(alerts, w, func() *spread.Alert {
+			return &spread.Alert{Name: catalog.AlertWontSurviveZoneLoss, Withheld: catalog.WithheldExempt}
+		})
+	}
 	// A need goes by its first workload, since some name that and some its Service.
 	carriers := map[model.Workload]model.Workload{}
+	carrierOf := func(root, dependent model.Workload) model.Workload {
+		return placement.Remember(carriers, root, func() model.Workload {
+			i, judged := slices.BinarySearchFunc(workloads, root, (*spread.Workload).Compare)
+			if judged && !workloads[i].Muted && len(workloads[i].Pods) > 0 && o.oneLossStops(i) {
+				dependent = root
+			}
+			// One that another carries, as the member of a group, passes it on.
+			if alert := alertOf(dependent); alert.Withheld == catalog.WithheldForPeer {
+				return alert.Carrier
+			}
+			alertOf(dependent).Withheld = ""
+			return dependent
+		})
+	}
+	cutOff := map[model.Workload]model.Workload{}
 	for i, w := range workloads {
-		var roots []model.Workload
 		for _, loss := range o.Zones {
 			for _, need := range loss.Workloads[i].LostDeclaredNeeds() {
 				root := model.Workload(need.Need)
 				if len(need.Workloads) > 0 {
 					root = need.Workloads[0]
 				}
-				if roots = append(roots, root); raises(root) {
-					carriers[root] = root
+				if !w.Muted {
+					cutOff[w.Workload] = cmp.Or(cutOff[w.Workload], carrierOf(root, w.Workload))
 				}
 			}
 		}
-		if len(roots) == 0 || w.Muted {
-			continue
-		}
-		if alerts[w.Workload] == nil {
-			alerts[w.Workload] = &spread.Alert{Name: catalog.AlertWontSurviveZoneLoss, Withheld: catalog.WithheldExempt}
-		}
-		alert := alerts[w.Workload]
-		for _, root := range roots {
-			if _, carried := carriers[root]; !carried {
-				carriers[root], alert.Withheld, alert.Carrier = w.Workload, "", model.Workload{}
-			}
-		}
-		if alert.Withheld == catalog.WithheldExempt {
-			alert.Withheld, alert.Carrier = catalog.WithheldForPeer, carriers[roots[0]]
-			alerts[alert.Carrier].Others = append(alerts[alert.Carrier].Others, w.Workload)
+	}
+	for _, w := range workloads {
+		if carrier, is := cutOff[w.Workload]; is && alertOf(w.Workload).Withheld == catalog.WithheldExempt {
+			alerts[w.Workload].Withheld, alerts[w.Workload].Carrier = catalog.WithheldForPeer, carrier
+			alerts[carrier].Others = append(alerts[carrier].Others, w.Workload)
 		}
 	}
 }

@@ -70,9 +70,13 @@ func (a *Analyzer) update(snapshot *model.Snapshot) bool {
 	options := a.options
 	options.Nodes, options.Surroundings = a.nodes, a.surroundings
 	result := spread.Analyze(stale.partOf(snapshot, runs), options)
-	// Workloads that one object refuses share their alert, wherever they are.
+	// Workloads that one object refuses share their alert, wherever they are, and with the server of a webhook.
 	refused := func(w *spread.Workload) bool {
-		return w.Unreplaceable != nil && w.Unreplaceable.Refusal != nil && stale.has(w.Workload)
+		if w.Unreplaceable == nil || w.Unreplaceable.Refusal == nil {
+			return false
+		}
+		webhook := w.Unreplaceable.Refusal.Webhook
+		return stale.has(w.Workload) || webhook != nil && stale.reaches(webhook.Service.Namespace)
 	}
 	if slices.ContainsFunc(a.result.Workloads, refused) || slices.ContainsFunc(result.Workloads, refused) {
 		return false

@@ -81,6 +81,10 @@ func (s *staleness) has(workload model.Workload) bool {
 	return s.namespaces[workload.Namespace] || l != nil && s.islands[l.byWorkload[workload].root()]
 }
 
+func (s *staleness) reaches(namespace string) bool {
+	return s.namespaces[namespace] || s.links[namespace] != nil
+}
+
 func (s *staleness) hasBudget(budget *model.Budget) bool {
 	l := s.links[budget.Namespace]
 	if s.namespaces[budget.Namespace] || l == nil {
