@@ -127,7 +127,10 @@ func (l *loss) end(run *sim.Run) *ending {
 		}
 	}
 	demand.addFollowers()
-	l.raceJudged = l.raceJudged || rivals.mark()
+	// Who could lose a race depends on where the others went, but in a large loss one look is all that there is time for.
+	if !l.raceJudged || l.outage.Moves <= podsToPlay/mostPlays {
+		l.raceJudged = rivals.mark() || l.raceJudged
+	}
 	return end
 }
 

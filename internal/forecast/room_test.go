@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
@@ -72,6 +75,36 @@ func TestWhatEachPoolLacks(t *testing.T) {
 		// Beside the agent, a node holds only one pod of web.
 		if want := "general 8000m 6Gi 2 pods 2 nodes; gpu 4000m 2Gi 2 pods 1 nodes; unnamed 0m 0Gi 0 pods 0 nodes; "; got != want {
 			t.Errorf("%s: got %s", mode, got)
+		}
+	}
+}
+
+// On a real control plane, w1 ended a pod short: the others had filled the zone that its constraint sent it to.
+func TestEveryOrderShowsWhoCouldLoseARace(t *testing.T) {
+	c := ct.New()
+	c.Zones("abc", 2)
+	cpu := func(amount string) func(*corev1.Pod) { return ct.Asks(amount, "0") }
+	c.Deployment("w0", ct.At{"a0": 1, "a1": 1, "b0": 1, "c0": 1}, cpu("800m"), ct.Spread())
+	c.Deployment("w1", ct.At{"a1": 2, "b1": 1, "c0": 1, "c1": 1}, cpu("1200m"), ct.Spread(ct.Hard, ct.MaxSkew(2)))
+	c.Deployment("w3", ct.At{"a0": 1, "a1": 1, "b0": 1, "c0": 1, "c1": 1}, cpu("2400m"))
+	c.StatefulSet("w2", ct.At{"b1": 1}, cpu("2400m"), ct.Avoids(ct.Host, "w0"))
+	c.StatefulSet("w4", ct.At{"a0": 1, "b0": 1, "c1": 1}, cpu("2"), ct.Spread())
+	if strict := row(loseA(c, catalog.ModeDeleted), "w1"); strict.Certainty != catalog.Contested || strict.ReadyAtWorst >= 5 {
+		t.Errorf("got %s", brief(strict))
+	}
+}
+
+func TestAnOrderedSetGoesOnOnceItsPendingMemberRuns(t *testing.T) {
+	c := ct.New()
+	c.Zones("ab", 1)
+	c.Deployment("web", ct.At{"a": 1}, ct.Asks("1", "1Gi"))
+	c.StatefulSet("store", ct.At{ct.Pending: 1}, ct.Asks("2", "1Gi"), ct.Selects(ct.Zone, "b"), ct.Joins(ct.Zone, "web"))[0].Name = "store-0"
+	c.Settle()
+	// There is room for three.
+	for members, want := range map[int32]int{1: 1, 2: 2, 5: 3} {
+		find(c, c.Owner("StatefulSet", "store").GetUID()).(*appsv1.StatefulSet).Spec.Replicas = &members
+		if store := row(loseA(c, catalog.ModeUnreachable), "store"); store.ReadyAfter != want {
+			t.Errorf("with %d members, it is %s", members, brief(store))
 		}
 	}
 }

@@ -73,7 +73,25 @@ func (c *statefulSetController) sync() bool {
 			c.remake(set, r)
 		}
 		c.updateNext(set)
+		c.addNext(set)
 	})
+}
+
+// addNext makes the member that an ordered set has not come to, because an earlier one was not ready. It takes room that others may count on.
+func (c *statefulSetController) addNext(set *statefulSet) {
+	if set.update != nil || len(set.members) == 0 || set.firstUnready() != nil {
+		return
+	}
+	last := set.members[len(set.members)-1]
+	spec, next := last.Workload.spec(), c.Pod(last.Workload.replicas[len(last.Workload.replicas)-1]).Ordinal()+1
+	heldUp := func(r *Replica) bool { return r.Was != Ready }
+	if spec == nil || spec.Parallel || next >= spec.FirstOrdinal+spec.Replicas || !heldUp(last) && !slices.ContainsFunc(set.members, heldUp) {
+		return
+	}
+	like := model.Pod{Labels: last.Pod.Labels, Template: last.Pod.Template, Claims: spec.Claims, Detail: last.Pod.Detail}
+	r := c.addReplica(last.Controller, c.converter.Member(&like, next, spec.ClaimTemplates))
+	set.members = append(set.members, r)
+	c.submit(r, r.Pod)
 }
 
 func (set *statefulSet) firstUnready() *Replica {
