@@ -14,12 +14,16 @@ type deploymentController struct {
 	// ready counts the new pods that are, and steps are those of an InSteps rollout that are still to come.
 	ready int
 	steps []int
+	// These are the pace of a rolling update.
+	surge, unavailable int
 	// resized says that the old ReplicaSets have been brought to the new number of replicas, which comes first.
 	resized bool
 }
 
 func (run *Run) newDeploymentController(u *update) *deploymentController {
-	return &deploymentController{Run: run, update: u, old: run.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
+	c := &deploymentController{Run: run, update: u, old: run.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
+	c.surge, c.unavailable = u.spec.Strategy.Pace(u.spec.Replicas)
+	return c
 }
 
 func (c *deploymentController) watch(r *Replica, was State) {
@@ -54,8 +58,7 @@ func (c *deploymentController) sync() bool {
 		return c.step()
 	}
 	// Old pods go while enough others are available.
-	surge, unavailable := c.spec.Strategy.Pace(replicas)
-	return c.scaleUp(min(replicas, replicas+surge-len(c.old.replicas))) || c.old.scaleDown(replicas-unavailable-c.ready)
+	return c.scaleUp(min(replicas, replicas+c.surge-len(c.old.replicas))) || c.old.scaleDown(replicas-c.unavailable-c.ready)
 }
 
 func (c *deploymentController) step() bool {

@@ -22,6 +22,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
+	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -92,7 +93,7 @@ func TestSchedulerSkewEqualsTheSchedulers(t *testing.T) {
 		}
 		snapshot := store.Snapshot()
 		workload := spread.Analyze(snapshot, spread.Options{}).Workloads[0]
-		checkAffinity(t, seed, subject, nodes, spread.NewFitter(snapshot.Nodes, spread.Options{}).Fits(workload.Pods[0].Template.Rules))
+		checkAffinity(t, seed, subject, nodes, placement.NewNodes(snapshot.Nodes, nil).Fits(workload.Pods[0].Template.Rules))
 
 		for _, c := range workload.Constraints {
 			if !c.Hard {
@@ -114,7 +115,7 @@ func TestSchedulerSkewEqualsTheSchedulers(t *testing.T) {
 	}
 }
 
-func checkAffinity(t *testing.T, seed uint64, pod *corev1.Pod, nodes []*corev1.Node, fits []spread.Fit) {
+func checkAffinity(t *testing.T, seed uint64, pod *corev1.Pod, nodes []*corev1.Node, fits []placement.Fit) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	for _, fit := range fits {
 		node := nodes[slices.IndexFunc(nodes, func(n *corev1.Node) bool { return n.Name == fit.Node.Name })]

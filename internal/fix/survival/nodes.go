@@ -246,19 +246,21 @@ func (s *supply) restore(pool string, added map[*model.Node]int) {
 // provision plays the latest edits, and again with more nodes while those make room. Nodes that make none are taken back.
 func (s *search) provision() (trial *fix.Trial, grew bool) {
 	type attempt struct {
-		pods, inVain int
-		added        map[*model.Node]int
+		pods, stalled, inVain int
+		added                 map[*model.Node]int
 	}
 	before, best := maps.Clone(s.supply.added), map[string]*attempt{}
 	for {
 		trial = s.play(nil)
 		shortages, restored := s.shortages(trial), false
 		for pool, pods := range podsByPool(shortages) {
+			stalled := cmp.Or(shortages[place{pool: pool}], &shortage{}).pods
 			switch known := best[pool]; {
-			case known == nil || pods < known.pods:
-				best[pool] = &attempt{pods: pods, added: maps.Clone(s.supply.added)}
-			case known.inVain < len(s.today)-2 && s.trialsLeft() > 0:
-				// The node may have been wanted in another zone.
+			// A rollout that no longer stalls can show that far more room is lacking.
+			case known == nil || stalled < known.stalled || stalled == known.stalled && pods < known.pods:
+				best[pool] = &attempt{pods: pods, stalled: stalled, added: maps.Clone(s.supply.added)}
+			case known.inVain < len(s.today)-1 && s.trialsLeft() > 0:
+				// The node may have been wanted in another zone or, by a rollout under a hard constraint, in each.
 				known.inVain++
 			default:
 				s.supply.restore(pool, known.added)

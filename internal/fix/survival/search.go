@@ -69,7 +69,7 @@ func newSearch(in Input) *search {
 		Input: in, evaluator: fix.NewEvaluator(in.Snapshot, in.Options, in.Today), advisor: remedy.NewAdvisor(in.Snapshot, in.Options, in.Analysis),
 		byName: map[model.Workload]*subject{}, supply: newSupply(in.Today),
 	}
-	s.confirmations = min(max(s.trialsLeft()/5, 1), mostConfirmations)
+	s.confirmations = min(max(s.trialsLeft()/10, 1), mostConfirmations)
 	for _, loss := range s.evaluator.ZoneLosses() {
 		s.today = append(s.today, s.evaluator.Today(loss))
 	}

@@ -132,6 +132,16 @@ func TestEachHarmGetsItsMildestChange(t *testing.T) {
 		"room is all that it lacks": {
 			build: func(c *ct.Cluster) { c.Deployment("web", oneEach, ct.Spread(), ct.Asks("5", "1Gi")) }, want: "add 1 in a\nadd 1 in b",
 		},
+		"a full cluster lacks room for the rollouts, and then for much more": {
+			build: func(c *ct.Cluster) {
+				c.Zones("abc", 20)
+				for i := range 60 {
+					at := ct.At{fmt.Sprint("a", i/3): 1, fmt.Sprint("b", i/3): 1, fmt.Sprint("c", i/3): 1}
+					c.Deployment(fmt.Sprint("web-", i), at, ct.Spread(ct.Hard), ct.Asks("2600m", "1Mi"))
+				}
+			},
+			want: "(add .* in .\n){3}(safe web-.* Set nodeTaintsPolicy: Honor.*\n){60}",
+		},
 		"new nodes let a Pending pod run": {unsafe: true, build: func(c *ct.Cluster) {
 			c.Deployment("api", oneEach, ct.Spread(), ct.Asks("5", "1Gi"))
 			c.Deployment("web", ct.At{ct.Pending: 1}, ct.Asks("4", "1Gi"))
