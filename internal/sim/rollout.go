@@ -217,7 +217,7 @@ func (run *Run) rollOut(planned ...update) (ends []*Rollout) {
 	}
 	run.Settle()
 	for i := range planned {
-		ends = append(ends, run.ending(&planned[i]))
+		ends = append(ends, run.ending(&planned[i], len(planned) == 1))
 	}
 	return ends
 }
@@ -240,7 +240,7 @@ func (run *Run) begin(u *update) {
 	}
 }
 
-func (run *Run) ending(u *update) *Rollout {
+func (run *Run) ending(u *update, alone bool) *Rollout {
 	w := u.workload
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
@@ -257,7 +257,7 @@ func (run *Run) ending(u *update) *Rollout {
 		// An old pod that stops after the last new one is ready has kept none waiting.
 		if r.Workload == w && r.By <= run.lastReady {
 			end.Waits = max(end.Waits, r.By)
-		} else if r.Workload != w && r.Disruption == Preempted && r.Original.Priority() < u.pod.Template.Scheduling.Priority {
+		} else if r.Workload != w && r.Disruption == Preempted && (alone || u.mayHavePreempted(r)) {
 			end.Preempted[r.Workload.Workload]++
 		}
 	}
@@ -270,6 +270,12 @@ func (run *Run) ending(u *update) *Rollout {
 		end.Doubt = cmp.Or(end.Doubt, r.Unknown)
 	}
 	return end
+}
+
+func (u *update) mayHavePreempted(victim *Replica) bool {
+	return slices.ContainsFunc(u.replicas, func(r *Replica) bool {
+		return r.Pod.At() == victim.Home && r.Pod.Priority() > victim.Original.Priority()
+	})
 }
 
 // stall says what keeps a rollout from finishing, and gives a replica that has met it.

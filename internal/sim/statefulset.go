@@ -83,9 +83,12 @@ func (c *statefulSetController) addNext(set *statefulSet) {
 		return
 	}
 	last := set.members[len(set.members)-1]
-	spec, next := last.Workload.spec(), c.Pod(last.Workload.replicas[len(last.Workload.replicas)-1]).Ordinal()+1
+	spec, next := last.Workload.spec(), last.Pod.Ordinal()+1
 	heldUp := func(r *Replica) bool { return r.Was != Ready }
-	if spec == nil || spec.Parallel || next >= spec.FirstOrdinal+spec.Replicas || !heldUp(last) && !slices.ContainsFunc(set.members, heldUp) {
+	switch {
+	case spec == nil || spec.Parallel || next >= spec.FirstOrdinal+spec.Replicas || len(set.members) < len(last.Workload.replicas):
+		return
+	case !heldUp(last) && !slices.ContainsFunc(set.members, heldUp):
 		return
 	}
 	like := model.Pod{Labels: last.Pod.Labels, Template: last.Pod.Template, Claims: spec.Claims, Detail: last.Pod.Detail}

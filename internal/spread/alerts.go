@@ -148,6 +148,8 @@ func (w *workloadAnalysis) rootCause(finding *catalog.Finding) []any {
 		return nil
 	case w.Unreplaceable.Refusal == nil:
 		return []any{}
+	case w.Unreplaceable.Refusal.Webhook != nil:
+		return []any{w.Unreplaceable.Refusal.Webhook.Service}
 	}
 	return []any{admission.Refusal{Kind: w.Unreplaceable.Refusal.Kind, Key: w.Unreplaceable.Refusal.Key}}
 }

@@ -116,7 +116,7 @@ func (w *workloadAnalysis) readMute(annotation, where string) {
 	if annotation == "true" || annotation == "false" {
 		return
 	}
-	for _, name := range strings.Fields(strings.ReplaceAll(annotation, ",", " ")) {
+	for _, name := range mutedNames(annotation) {
 		if i := slices.IndexFunc(everyFinding, func(f *catalog.Finding) bool { return f.Name == name }); i >= 0 {
 			w.mutedFindings = append(w.mutedFindings, everyFinding[i])
 		} else {
@@ -124,6 +124,16 @@ func (w *workloadAnalysis) readMute(annotation, where string) {
 				catalog.MuteAnnotation, where, name)
 		}
 	}
+}
+
+func mutedNames(annotation string) []string {
+	return strings.Fields(strings.ReplaceAll(annotation, ",", " "))
+}
+
+// findingsMutedBy is for a workload with no pod, whose annotations are not judged.
+func findingsMutedBy(annotations ...string) []*catalog.Finding {
+	names := mutedNames(strings.Join(annotations, ","))
+	return slices.DeleteFunc(slices.Clone(everyFinding), func(f *catalog.Finding) bool { return !slices.Contains(names, f.Name) })
 }
 
 func (w *workloadAnalysis) invalidf(format string, args ...any) {

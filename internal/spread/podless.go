@@ -27,7 +27,8 @@ func (n *namespace) findPodless(withPods map[model.Workload]*workloadAnalysis) [
 			podless = append(podless, &Workload{
 				Workload: name, Owner: owner, NamespaceLabels: n.object.Labels,
 				Muted: owner.Muted || n.object.Muted, Replicas: owner.Replicas, replicasKnown: true, Level: catalog.LevelOutage,
-				Peers: []*PeerSet{{Kind: PeersOfWorkload, Name: name.Name, Members: []model.Workload{name}, Size: owner.Replicas}},
+				mutedFindings: findingsMutedBy(owner.Mute, n.object.Mute),
+				Peers:         []*PeerSet{{Kind: PeersOfWorkload, Name: name.Name, Members: []model.Workload{name}, Size: owner.Replicas}},
 			})
 		}
 	}

@@ -24,7 +24,7 @@ const (
 		"This alert also stands for shop/deployment/api, shop/deployment/cart, shop/deployment/web."
 )
 
-// cascades have one root cause each. Three workloads suffer from it, and one alert must fire.
+// cascades have one root cause each. Three workloads suffer from it, and one alert must fire. One that adds nothing is in the cluster before it.
 var cascades = []struct {
 	cluster, alert, labels, description string
 	add                                 func(*ct.Cluster)
@@ -56,16 +56,12 @@ var cascades = []struct {
 	{
 		"podless-webhook", catalog.AlertCannotBeReplaced, gateLabels,
 		"gate/gate (deployment) in cluster podless-webhook" + deadWebhook + "\nPods by zone: unknown." + gateNextStep,
-		func(c *ct.Cluster) {
-			c.Namespace = "gate"
-			c.Deployment("gate", ct.At{"a": 1})
-			c.Settle()
-			c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool {
-				_, isPod := o.(*corev1.Pod)
-				return isPod && o.GetNamespace() == "gate"
-			})
-			c.Webhook("gate")
-		},
+		func(c *ct.Cluster) { podlessWebhook(c, "false") },
+	},
+	{
+		"muted-webhook", catalog.AlertCannotBeReplaced, apiLabels,
+		"shop/api (deployment) in cluster muted-webhook runs, but a pod that it lost now would not be replaced." + apiPeers + apiNextStep,
+		func(c *ct.Cluster) { podlessWebhook(c, catalog.CannotBeReplaced.Name) },
 	},
 	{
 		"abandoned-webhook", catalog.AlertCannotBeReplaced, apiLabels,
@@ -81,6 +77,14 @@ var cascades = []struct {
 			"This alert also stands for deployment/api, deployment/cart, deployment/web." +
 			"\nPods by zone: a=0, b=1, c=0.\nRun: kubectl spread explain statefulset/redis -n shop",
 		needRedis,
+	},
+	{
+		"two-needs", wontSurvive, `namespace="shop",workload="redis",workload_type="statefulset"`,
+		"shop/redis (statefulset) in cluster two-needs" + neededIn("b", "redis", "a=0, b=1, c=0"), needBoth,
+	},
+	{
+		"two-needs", wontSurvive, `namespace="shop",workload="db",workload_type="statefulset"`,
+		"shop/db (statefulset) in cluster two-needs" + neededIn("c", "db", "a=0, b=0, c=1"), nil,
 	},
 	{
 		"muted-need", wontSurvive, apiLabels,
@@ -101,11 +105,34 @@ var cascades = []struct {
 	},
 }
 
+func podlessWebhook(c *ct.Cluster, mute string) {
+	c.Namespace = "gate"
+	c.Deployment("gate", ct.At{"a": 1})
+	c.Annotate("Deployment", "gate", catalog.MuteAnnotation, mute)
+	c.Settle()
+	c.Objects = slices.DeleteFunc(c.Objects, func(o metav1.Object) bool {
+		_, isPod := o.(*corev1.Pod)
+		return isPod && o.GetNamespace() == "gate"
+	})
+	c.Webhook("gate")
+}
+
 func needRedis(c *ct.Cluster) {
 	for _, name := range []string{"api", "cart", "web"} {
 		c.Annotate("Deployment", name, catalog.NeedsAnnotation, "statefulset/redis")
 	}
 	c.StatefulSet("redis", ct.At{"b": 1})
+}
+
+func needBoth(c *ct.Cluster) {
+	c.Annotate("Deployment", "api", catalog.NeedsAnnotation, "statefulset/redis,statefulset/db")
+	c.StatefulSet("redis", ct.At{"b": 1})
+	c.StatefulSet("db", ct.At{"c": 1})
+}
+
+func neededIn(zone, name, pods string) string {
+	return " would stop working, and cut off those that need it, with the loss of zone " + zone + ". This alert also stands for deployment/api." +
+		"\nPods by zone: " + pods + ".\nRun: kubectl spread explain statefulset/" + name + " -n shop"
 }
 
 func threeWorkloads() *ct.Cluster {
@@ -134,13 +161,14 @@ func playCascades(t *testing.T, promtool, rulesPath string, alerts map[string]al
 	group := testGroup{Interval: "1m", InputSeries: heldStill("sound", gather(nearlyCascades(), true))}
 	wanted := map[string][]wantedAlert{}
 	for _, cause := range cascades {
-		c := threeWorkloads()
-		cause.add(c)
+		if c := threeWorkloads(); cause.add != nil {
+			cause.add(c)
+			group.InputSeries = append(group.InputSeries, heldStill(cause.cluster, gather(c, true))...)
+		}
 		rule := alerts[cause.alert]
 		want := wantedAlert{parseLabels(strings.TrimSuffix(`cluster="`+cause.cluster+`",`+cause.labels, ",")), maps.Clone(rule.Annotations)}
 		maps.Copy(want.Labels, rule.Labels)
 		want.Annotations["description"] = cause.description
-		group.InputSeries = append(group.InputSeries, heldStill(cause.cluster, gather(c, true))...)
 		wanted[cause.alert] = append(wanted[cause.alert], want)
 	}
 	for alert, want := range wanted {

@@ -134,13 +134,13 @@ func TestEachHarmGetsItsMildestChange(t *testing.T) {
 		},
 		"a full cluster lacks room for the rollouts, and then for much more": {
 			build: func(c *ct.Cluster) {
-				c.Zones("abc", 20)
-				for i := range 60 {
+				c.Zones("abc", 6)
+				for i := range 18 {
 					at := ct.At{fmt.Sprint("a", i/3): 1, fmt.Sprint("b", i/3): 1, fmt.Sprint("c", i/3): 1}
-					c.Deployment(fmt.Sprint("web-", i), at, ct.Spread(ct.Hard), ct.Asks("2600m", "1Mi"))
+					c.Deployment(fmt.Sprint("web-", i), at, ct.Spread(ct.Hard), ct.Asks("2600m", "1Gi"))
 				}
 			},
-			want: "(add .* in .\n){3}(safe web-.* Set nodeTaintsPolicy: Honor.*\n){60}",
+			want: "(add . in .\n){3}(safe web-.* Set nodeTaintsPolicy: Honor.*\n){18}",
 		},
 		"new nodes let a Pending pod run": {unsafe: true, build: func(c *ct.Cluster) {
 			c.Deployment("api", oneEach, ct.Spread(), ct.Asks("5", "1Gi"))

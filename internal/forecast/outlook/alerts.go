@@ -1,7 +1,6 @@
 package outlook
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -76,7 +75,7 @@ func (o *Outlook) addCutOff(workloads []*spread.Workload, alerts map[model.Workl
 			return dependent
 		})
 	}
-	cutOff := map[model.Workload]model.Workload{}
+	carriersFor := make([][]model.Workload, len(workloads))
 	for i, w := range workloads {
 		for _, loss := range o.Zones {
 			for _, need := range loss.Workloads[i].LostDeclaredNeeds() {
@@ -84,15 +83,22 @@ func (o *Outlook) addCutOff(workloads []*spread.Workload, alerts map[model.Workl
 				if len(need.Workloads) > 0 {
 					root = need.Workloads[0]
 				}
-				if !w.Muted {
-					cutOff[w.Workload] = cmp.Or(cutOff[w.Workload], carrierOf(root, w.Workload))
+				if !w.Muted && !slices.Contains(carriersFor[i], carrierOf(root, w.Workload)) {
+					carriersFor[i] = append(carriersFor[i], carriers[root])
 				}
 			}
 		}
 	}
-	for _, w := range workloads {
-		if carrier, is := cutOff[w.Workload]; is && alertOf(w.Workload).Withheld == catalog.WithheldExempt {
-			alerts[w.Workload].Withheld, alerts[w.Workload].Carrier = catalog.WithheldForPeer, carrier
+	// A root with no minimum raises the alert only for its Others, so it needs them even where they raise one too.
+	for i, w := range workloads {
+		for _, carrier := range carriersFor[i] {
+			alert := alertOf(w.Workload)
+			if carrier == w.Workload || carrier == alert.Carrier {
+				continue
+			}
+			if alert.Withheld == catalog.WithheldExempt {
+				alert.Withheld, alert.Carrier = catalog.WithheldForPeer, carrier
+			}
 			alerts[carrier].Others = append(alerts[carrier].Others, w.Workload)
 		}
 	}

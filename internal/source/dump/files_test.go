@@ -330,17 +330,20 @@ func TestDamageToAnyKindIsNotSkipped(t *testing.T) {
 }
 
 func TestAnOptionalKindIsKnownByItsFolder(t *testing.T) {
-	const service = `[{"metadata": {"namespace": "shop", "name": "web"}}]`
-	for text, read := range map[string]bool{service: true, service[:20]: false, `[{"port": 80}]`: false} {
-		bundle := files{"cluster.json": string(sample(1).JSON()), "services/shop.json": text}
-		source, err := Open(bundle.folder(t), nil, Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		snapshot := source.Snapshot()
-		named := slices.ContainsFunc(snapshot.Gaps, func(gap model.Gap) bool { return strings.Contains(gap.Lack, "shop.json gave no services") })
-		if has := snapshot.Services[model.Key{Namespace: "shop", Name: "web"}] != nil; has != read || named == read {
-			t.Errorf("%s: the Service was read: %t, and the file is named as unread: %t", text, has, named)
+	const named = `[{"metadata": {"namespace": "shop", "name": "web"}}]`
+	for folder, resource := range map[string]string{"services": "services", "pvs": "persistentvolumes", "pvcs": "persistentvolumeclaims"} {
+		for text, want := range map[string]string{named: "read", named[:20]: "refused", "": "unread", `[{"port": 80}]`: "unread"} {
+			bundle := files{"cluster.json": string(sample(1).JSON()), folder + "/good.json": named, folder + "/shop.json": text}
+			unread := func(gap model.Gap) bool { return strings.Contains(gap.Lack, "shop.json gave no "+resource) }
+			got := "read"
+			if source, err := Open(bundle.folder(t), nil, Options{}); err != nil {
+				got = "refused"
+			} else if slices.ContainsFunc(source.Snapshot().Gaps, unread) {
+				got = "unread"
+			}
+			if got != want {
+				t.Errorf("%q in %s was %s, want %s", text, folder, got, want)
+			}
 		}
 	}
 }

@@ -90,5 +90,5 @@ func namedFor(kind *model.Kind, file string) bool {
 	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
 	folder := strings.ReplaceAll(filepath.Base(filepath.Dir(file)), "-", "")
 	return strings.HasPrefix(strings.Join(words, ""), kind.Resource) || folder == kind.Resource ||
-		kind.Short != "" && (slices.Contains(words, kind.Short) || slices.Contains(words, kind.Short+"s") || folder == kind.Short)
+		kind.Short != "" && (slices.Contains(words, kind.Short) || slices.Contains(words, kind.Short+"s") || strings.TrimSuffix(folder, "s") == strings.TrimSuffix(kind.Short, "s"))
 }

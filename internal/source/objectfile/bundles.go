@@ -82,7 +82,7 @@ func (f *file) Write(text []byte) (int, error) {
 }
 
 // forgives says whether a fault only shows the file to be of no use. Damage to one that shows a needed kind is never
-// forgiven, since its objects would go unjudged. One that is only named for an optional kind is skipped, and so reported.
+// forgiven, since its objects would go unjudged. One that is only named for an optional kind, and is not cut off, is skipped and so reported.
 func (f *file) forgives(err error) bool {
 	required := func(kind *model.Kind) bool { return kind != nil && !kind.Optional }
 	switch {
@@ -90,6 +90,8 @@ func (f *file) forgives(err error) bool {
 		return false
 	case errors.Is(err, ErrNotAnObject):
 		return true
+	case errors.Is(err, errJSONCutOff) && f.kindByPlace() != nil:
+		return false
 	}
 	return !f.needed && !required(f.kindByPlace())
 }

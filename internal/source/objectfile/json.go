@@ -70,7 +70,7 @@ func (s jsonScanner) locate(err error) error {
 	case errors.As(err, new(lineError)):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return atLine(s.text.line, errors.New("it is cut off in the middle of the JSON"))
+		return atLine(s.text.line, errJSONCutOff)
 	case errors.Is(err, errObjectTooLarge):
 		return atLine(s.line(), errObjectTooLarge)
 	case !errors.As(err, &syntax):

@@ -18,7 +18,10 @@ var (
 	ErrEmpty       = errors.New("it is empty")
 )
 
-var errListCutOff = errors.New("it is cut off, or an item has no kind")
+var (
+	errListCutOff = errors.New("it is cut off, or an item has no kind")
+	errJSONCutOff = errors.New("it is cut off in the middle of the JSON")
+)
 
 // take gives each item its kind, and sees that each list is whole.
 func (f *file) take(e entry) error {
