@@ -115,9 +115,6 @@ func (c *Cluster) RollOutTogether(workloads []*Workload, revisions []Revision, o
 	defer run.Commit()
 	// While old pods stop, their anti-affinity leaves the new ones only the domains that were freed first.
 	run.Lingering = repel || order%4 >= 2
-	if len(planned) > 1 {
-		run.slack = passingLoad
-	}
 	return run.rollOut(planned...)
 }
 
@@ -215,11 +212,29 @@ func (run *Run) rollOut(planned ...update) (ends []*Rollout) {
 	for i := range planned {
 		run.begin(&planned[i])
 	}
+	if len(planned) > 1 {
+		run.unsettlePace()
+	}
 	run.Settle()
 	for i := range planned {
 		ends = append(ends, run.ending(&planned[i], len(planned) == 1))
 	}
 	return ends
+}
+
+// unsettlePace lets rollouts overtake each other. A StatefulSet is slowest, as it waits for its pod to stop, and a rival's surge can take that room.
+func (run *Run) unsettlePace() {
+	run.slack = passingLoad
+	for _, a := range run.actors {
+		lag := 0.0
+		switch a.(type) {
+		case *deploymentController:
+			lag = 0.8 * run.Rand.Float64()
+		case *statefulSetController:
+			lag = 0.8
+		}
+		run.lags = append(run.lags, lag)
+	}
 }
 
 func (run *Run) begin(u *update) {

@@ -55,6 +55,8 @@ type Run struct {
 	awayFromDisks bool
 	// slack is as in placement.Search.
 	slack int
+	// lags, if set, has the actors work at different speeds.
+	lags []float64
 	// BeforeScheduling, if set, is called each time that the scheduler is about to try a pod.
 	BeforeScheduling func(*placement.Pod)
 	// Avoided, if set, are nodes that have a PreferNoSchedule taint for this run alone.
@@ -116,11 +118,8 @@ func (run *Run) inLull() bool {
 // Settle plays until nothing more would happen.
 func (run *Run) Settle() {
 	for {
-		for busy := true; busy; {
-			busy = false
-			for _, a := range run.actors {
-				busy = a.sync() || busy
-			}
+		if run.takeTurns(run.lags) || run.lags != nil && run.takeTurns(nil) {
+			continue
 		}
 		if run.inLull() && run.scheduler.retry() {
 			continue
@@ -132,6 +131,16 @@ func (run *Run) Settle() {
 		run.events, run.now = run.events[1:], max(run.now, next.at)
 		next.happen()
 	}
+}
+
+// takeTurns says whether any actor did anything. Each misses its turn by the chance that lags gives it.
+func (run *Run) takeTurns(lags []float64) (busy bool) {
+	for i, a := range run.actors {
+		if i >= len(lags) || run.Rand.Float64() >= lags[i] {
+			busy = a.sync() || busy
+		}
+	}
+	return busy
 }
 
 // Replica gives the replica of a pod's ID.

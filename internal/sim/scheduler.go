@@ -85,7 +85,9 @@ func (s *scheduler) sync() bool {
 	if !slices.IsSortedFunc(s.active.noted, byPriority) {
 		slices.SortStableFunc(s.active.noted, byPriority)
 	}
-	return s.active.drain(s.schedule)
+	// Among rival rollouts it matters that a waiting pod takes room as soon as that is free.
+	retried := s.lags != nil && s.retry()
+	return s.active.drain(s.schedule) || retried
 }
 
 func (s *scheduler) schedule(r *Replica) {

@@ -70,7 +70,9 @@ func (s *search) attempts(w *subject) (attempts []edits) {
 
 // guards are the ways to keep the rollout of a first edit from taking a workload's pods to one zone. One with no edit says that none is needed.
 func (s *search) guards(w *subject) [][]fix.Edit {
-	if c := s.advisor.For(w.Workload); w.result == nil && w.harm&Down == 0 && c.LeavesZonesToChance(w.Replicas) && !c.VolumesHoldIt() {
+	c := s.advisor.For(w.Workload)
+	mayPileUp := c.LeavesZonesToChance(w.Replicas) || w.piledUp
+	if w.result == nil && w.harm&Down == 0 && mayPileUp && !c.VolumesHoldIt() {
 		if ways := slices.DeleteFunc(c.ZoneSpreads(), func(way []fix.Edit) bool { return len(way) == 0 }); len(ways) > 0 {
 			return ways
 		}
@@ -184,7 +186,7 @@ func (s *search) bears(w *subject, r *fix.Result) bool {
 		}
 		return true
 	}
-	w.objection = objection
+	w.objection, w.piledUp = objection, w.piledUp || objection.Code == fix.PilesUp
 	return false
 }
 

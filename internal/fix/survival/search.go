@@ -18,8 +18,8 @@ const (
 	fewestPods = 1_000
 	// mostRounds bounds the attempts at any one workload.
 	mostRounds = 12
-	// mostConfirmations is in how many ways the rollouts must fall well, so that luck is not taken for a fix.
-	mostConfirmations = 24
+	// The rollouts must fall well in so many ways, so that luck is not taken for a fix. A small cluster, where luck matters most, gets more.
+	usualConfirmations, mostConfirmations, podsToConfirm = 8, 24, 6_000
 )
 
 type search struct {
@@ -58,6 +58,8 @@ type subject struct {
 	// tried has the sentences of its attempts. objection is to the last that met one.
 	tried     map[string]bool
 	objection fix.Objection
+	// piledUp says that some attempt's rollout took all its pods to one zone.
+	piledUp bool
 	// outages are the attempts that were refused only because their rollout would stop it.
 	outages []string
 	// blamed was objected to among others that were new, any of which may have done the harm.
@@ -69,7 +71,7 @@ func newSearch(in Input) *search {
 		Input: in, evaluator: fix.NewEvaluator(in.Snapshot, in.Options, in.Today), advisor: remedy.NewAdvisor(in.Snapshot, in.Options, in.Analysis),
 		byName: map[model.Workload]*subject{}, supply: newSupply(in.Today),
 	}
-	s.confirmations = min(max(s.trialsLeft()/10, 1), mostConfirmations)
+	s.confirmations = max(min(s.trialsLeft()/5, usualConfirmations), min(podsToConfirm/max(len(in.Snapshot.Pods), 1), mostConfirmations), 1)
 	for _, loss := range s.evaluator.ZoneLosses() {
 		s.today = append(s.today, s.evaluator.Today(loss))
 	}
@@ -112,8 +114,11 @@ func (s *search) trialsLeft() int {
 // settle tries edits until there is none left to try, and those that were accepted have held in several trials.
 func (s *search) settle() {
 	held, worst := 0, map[*subject]Harm{}
-	for round := 0; ; round++ {
+	for round := 0; ; {
 		proposed := round < mostRounds && s.propose()
+		if proposed {
+			round++
+		}
 		if !proposed && (held >= s.confirmations || s.isIdle()) {
 			break
 		}

@@ -352,3 +352,31 @@ func TestEachChangeIsNeededAndNoneHarms(t *testing.T) {
 		t.Errorf("only %d changes were proposed", changed)
 	}
 }
+
+// On a real control plane, a Pending pod of web took the room of store's pod while that was being replaced, and store stalled.
+func TestARolloutCanLoseItsRoomToAnother(t *testing.T) {
+	c := ct.New()
+	c.Zones("abc", 2)
+	everyNode := ct.At{"a": 2, "b": 2, "c": 2}
+	for i, pod := range c.StatefulSet("store", everyNode, ct.Asks("1600m", "1Gi"), ct.HostPort(8080)) {
+		pod.Name = fmt.Sprint("store-", i)
+	}
+	c.Deployment("web", everyNode, ct.Asks("2400m", "1Gi"), ct.Avoids(ct.Host, "web"))
+	c.Settle()
+	in := inputOf(c.Store().Snapshot(), true)
+	evaluator := fix.NewEvaluator(in.Snapshot, in.Options, in.Today)
+	constraint := fix.AddConstraint{MaxSkew: 1, TopologyKey: ct.Zone, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: ct.Selector("app", "store")}
+	store := fix.Change{Workload: in.Chosen[0].Workload, Edits: []fix.Edit{constraint}}
+	web := fix.Change{Workload: in.Chosen[1].Workload, Edits: []fix.Edit{fix.PreferAffinity{Key: ct.Host, Anti: true}}}
+	stalls := func(changes ...fix.Change) (trials int) {
+		for luck := range 24 {
+			if evaluator.EvaluateTogether(nil, changes, luck).Results[0].Objection.Code == fix.RolloutMayStall {
+				trials++
+			}
+		}
+		return trials
+	}
+	if alone, together := stalls(store), stalls(store, web); alone > 0 || together == 0 {
+		t.Errorf("store stalls in %d trials alone, and in %d beside web", alone, together)
+	}
+}
