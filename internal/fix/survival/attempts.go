@@ -56,8 +56,15 @@ func (s *search) attempts(w *subject) (attempts []edits) {
 			if fate.Certainty == catalog.Unknown || met.Code == catalog.ObstacleNoRoom && s.trials == 0 && len(s.supply.added) > 0 {
 				continue
 			}
+			guards := s.guards(w)
+			// A guard that rewrites the constraint in the way may be all that it takes.
+			for _, guard := range guards {
+				if met.Code == catalog.ObstacleSpreadConstraint && len(guard) > 0 {
+					attempts = append(attempts, edits{loosening: guard})
+				}
+			}
 			for _, edit := range s.evaluator.EditsFor(fate, met, autoscaler) {
-				for _, guard := range s.guards(w) {
+				for _, guard := range guards {
 					if patches(edit) {
 						attempts = append(attempts, edits{w.edits.placing, slices.Concat(w.edits.loosening, []fix.Edit{edit}, guard)})
 					}
