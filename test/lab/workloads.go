@@ -221,17 +221,19 @@ func (c *Cluster) settled(namespace string) error {
 		}
 	}
 	var problems []error
-	check := func(workload metav1.ObjectMeta, observed int64, want, updated, ready int32) {
+	// While the last new pod starts, an old one makes up every other number. Only the total shows it.
+	check := func(workload metav1.ObjectMeta, observed int64, want, total, updated, ready int32) {
 		got := runningPods[[2]string{workload.Namespace, workload.Name}]
-		if observed != workload.Generation || got != want || updated != want || ready != want {
-			problems = append(problems, fmt.Errorf("%s wants %d pods: %d run, %d are up to date, %d are ready", workload.Name, want, got, updated, ready))
+		if observed != workload.Generation || got != want || total != want || updated != want || ready != want {
+			problems = append(problems, fmt.Errorf("%s wants %d pods and has %d: %d run, %d are up to date, %d are ready",
+				workload.Name, want, total, got, updated, ready))
 		}
 	}
 	for _, d := range deployments.Items {
-		check(d.ObjectMeta, d.Status.ObservedGeneration, *d.Spec.Replicas, d.Status.UpdatedReplicas, d.Status.ReadyReplicas)
+		check(d.ObjectMeta, d.Status.ObservedGeneration, *d.Spec.Replicas, d.Status.Replicas, d.Status.UpdatedReplicas, d.Status.ReadyReplicas)
 	}
 	for _, s := range sets.Items {
-		check(s.ObjectMeta, s.Status.ObservedGeneration, *s.Spec.Replicas, s.Status.UpdatedReplicas, s.Status.ReadyReplicas)
+		check(s.ObjectMeta, s.Status.ObservedGeneration, *s.Spec.Replicas, s.Status.Replicas, s.Status.UpdatedReplicas, s.Status.ReadyReplicas)
 	}
 	for _, b := range budgets.Items {
 		if b.Status.ObservedGeneration != b.Generation || len(b.Status.DisruptedPods) > 0 || b.Status.CurrentHealthy < b.Status.ExpectedPods {
