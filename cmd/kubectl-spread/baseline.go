@@ -28,10 +28,15 @@ func addBaseline(cmd *cobra.Command) *baselineFlag {
 			return fmt.Errorf("--baseline: %w", err)
 		}
 		defer file.Close()
-		if b.known, err = gate.ReadBaseline(file, b.command); err != nil {
-			return fmt.Errorf("--baseline: cannot use %s, because %w\nMake it again with kubectl spread %s -o json", b.path, err, b.command)
-		}
-		return nil
+		b.known, err = gate.ReadBaseline(file, b.command)
+		return b.refuse(err)
 	}
 	return b
+}
+
+func (b *baselineFlag) refuse(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("--baseline: cannot use %s, because %w\nMake it again with this command, and -o json in place of --baseline", b.path, cause)
 }

@@ -102,6 +102,10 @@ func (r *lintRun) lint(ctx context.Context, files []string) (err error) {
 			return err
 		}
 	}
+	// The rules that need no cluster mean the same with one.
+	if err := r.baseline.known.Suits(options.Flags()); err != nil && options.Flags() != "" && r.baseline.known.Flags != "" {
+		return r.baseline.refuse(err)
+	}
 	result, err := lint.Judge(manifests, options)
 	if err != nil {
 		return err

@@ -125,7 +125,7 @@ func (f *whatifFlags) check(cmd *cobra.Command, mode string, failOn []string) er
 		}
 		f.conditions = append(f.conditions, forecast.Condition(name))
 	}
-	return f.upgrade.check(cmd)
+	return cmp.Or(f.upgrade.check(cmd), f.baseline.refuse(f.baseline.known.Suits(f.question())))
 }
 
 // run reads every namespace, since all pods compete for room. If that is forbidden it reads the chosen one.
@@ -173,7 +173,7 @@ func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 		outcome := evaluator.Today(scenarios[i])
 		workloads := slices.DeleteFunc(slices.Clone(outcome.Workloads), func(w *forecast.Workload) bool { return !chosen[w.Workload] })
 		played = append(played, whatif.NewScenario(outcome, workloads, evaluator.Remedies(outcome, workloads)))
-		played[i].Lacks(f.gaps(snapshot, selection.Result, scenarios[i]))
+		played[i].Lacks(append(f.gaps(snapshot, selection.Result, scenarios[i]), forecaster.KarpenterWaits(snapshot, scenarios[i])...))
 		tryUsualStrategy(evaluator, scenarios[i], played[i].Upgrade)
 	}
 	if len(f.drain) > 0 && f.mode == catalog.ModeDrained {
@@ -196,9 +196,6 @@ func (f *whatifFlags) gaps(snapshot *model.Snapshot, chosen *spread.Result, scen
 	}
 	// It is usual to cordon nodes, and then to ask about their drain.
 	if gap, out := forecast.OutAlready(snapshot, chosen.ZoneLabel, scenario); out && (!byNodes || scenario.Mode != catalog.ModeDrained && scenario.Mode != catalog.ModeUpgraded) {
-		gaps = append(gaps, gap)
-	}
-	if gap, waits := forecast.ProtectedFromKarpenter(snapshot, scenario); waits {
 		gaps = append(gaps, gap)
 	}
 	return gaps

@@ -9,16 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
 
-// priority gives a pod the value that its PriorityClass has today.
+// priority gives a pod the value and the policy that its PriorityClass has today.
 func (c *Chain) priority(r *request) *Refusal {
 	name, value := r.Template.PriorityClass, r.Template.Scheduling.Priority
 	class := c.snapshot.PriorityClasses[name]
+	same := class != nil && class.Value == value && (ptr.Deref(class.PreemptionPolicy, "") == corev1.PreemptNever) == r.Template.Scheduling.NeverPreempts
 	switch {
-	case !c.snapshot.HasSystemClasses(), class != nil && class.Value == value, name == "" && (value != 0 || c.defaultPriority == nil):
+	case !c.snapshot.HasSystemClasses(), same, name == "" && (value != 0 || c.defaultPriority == nil):
 		return nil
 	case class != nil:
 	case name == "" || r.asked() != nil && r.asked().PriorityClassName == "":

@@ -100,11 +100,23 @@ func (c *Chain) readQuotas() {
 	}
 }
 
-// ExceedsCount refuses so many more objects, if a quota bounds their number under one of these names.
-func (c *Chain) ExceedsCount(namespace string, objects int, names ...corev1.ResourceName) *Refusal {
+// Usage is what objects other than pods take of a quota.
+type Usage map[corev1.ResourceName]int64
+
+// AddClaim counts one that is made from the template, under every name by which a quota can bound it.
+func (u Usage) AddClaim(template model.ClaimTemplate) {
+	u["count/persistentvolumeclaims"]++
+	for _, class := range []corev1.ResourceName{"", corev1.ResourceName(template.StorageClass + ".storageclass.storage.k8s.io/")} {
+		u[class+corev1.ResourcePersistentVolumeClaims]++
+		u[class+corev1.ResourceRequestsStorage] += template.Bytes
+	}
+}
+
+// Exceeds refuses objects that would take one of a namespace's quotas past a bound.
+func (c *Chain) Exceeds(namespace string, usage Usage) *Refusal {
 	for _, q := range c.quotas[namespace] {
 		for i, name := range q.Resources {
-			if objects > 0 && slices.Contains(names, name) && q.Spent[i]+int64(objects) > q.hard[i] {
+			if usage[name] > 0 && q.Spent[i]+usage[name] > q.hard[i] {
 				return q.exceeded[i]
 			}
 		}

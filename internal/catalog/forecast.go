@@ -147,6 +147,8 @@ const (
 	RemedyVolumeInUpgrade       = "Keep a node in the volume's zone. A volume that only the old node can mount goes with it: move the data first."
 	RemedyNodeRulesInUpgrade    = "Select nodes by a label that new ones get too, and keep a node with it in each zone that the pods name."
 	RemedyWebhookIsDown         = "It has no ready pod even now. Make its pods ready first."
+	RemedyClaimGone             = "Make the claim, or correct its name. If it holds data and is being deleted, save that before its last pod goes."
+	RemedyPaceOfUpgrade         = "Replace fewer nodes at a time, or give them surge nodes."
 	RemedyOneZone               = "Add nodes in another zone."
 )
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -28,6 +29,8 @@ type replicasPatch struct {
 	Replicas    int `json:"replicas,omitempty"`
 	MinReplicas int `json:"minReplicas,omitempty"`
 	MaxReplicas int `json:"maxReplicas,omitempty"`
+	// Strategy is set where more replicas leave no place for a surge.
+	Strategy *appsv1.DeploymentStrategy `json:"strategy,omitempty"`
 }
 
 func (e SetReplicas) fields() replicasPatch {

@@ -70,12 +70,13 @@ type Objection struct {
 
 // The codes of objections.
 const (
-	NoEffect            = "no_effect"
-	RolloutMayStall     = "rollout_may_stall"
-	HarmsNeighbours     = "harms_neighbours"
-	PilesUp             = "piles_up"
-	KarpenterAddsNoNode = "karpenter_adds_no_node"
-	WorseAfterScaleUp   = "worse_after_scale_up"
+	NoEffect              = "no_effect"
+	RolloutMayStall       = "rollout_may_stall"
+	LaterRolloutsMayStall = "later_rollouts_may_stall"
+	HarmsNeighbours       = "harms_neighbours"
+	PilesUp               = "piles_up"
+	KarpenterAddsNoNode   = "karpenter_adds_no_node"
+	WorseAfterScaleUp     = "worse_after_scale_up"
 )
 
 // Loss is what a scenario does to the workload. Before is nil for one that has no pod today.
@@ -243,7 +244,7 @@ func rollOut(cluster *sim.Cluster, changes []*Result, orders, luck int) {
 			continue
 		}
 		r.Rollout = cluster.TryRollout(w, r.revision, orders)
-		if r.Objection = rolloutObjection(r.Rollout); r.Passed() {
+		if r.Objection = cmp.Or(rolloutObjection(r.Rollout), laterRolloutObjection(cluster, r)); r.Passed() {
 			rolling, workloads, revisions = append(rolling, r), append(workloads, w), append(revisions, r.revision)
 		}
 	}

@@ -39,6 +39,23 @@ func rolloutObjection(rollout *sim.Rollout) Objection {
 	return Objection{}
 }
 
+// laterRolloutObjection is to more replicas that take the last place which a quota or the pods' own rules leave for a surge.
+// Room comes and goes, so a lack of it does not count.
+func laterRolloutObjection(cluster *sim.Cluster, r *Result) Objection {
+	w := cluster.Workload(r.Workload)
+	if r.revision.Hash != "" || w.Subject == nil || r.Workload.Type != "deployment" || workloads.Detail(w.Subject) == nil {
+		return Objection{}
+	}
+	next := func(revision sim.Revision) *sim.Rollout {
+		revision.Hash = changedHash
+		return cluster.TryRollout(w, revision, fewestOrders)
+	}
+	if later := next(r.revision); later.MayStall() && later.Obstacle.Code != catalog.ObstacleNoRoom && !next(cluster.Revision(w)).MayStall() {
+		return Objection{LaterRolloutsMayStall, "Its later rollouts may stall. " + later.Sentence}
+	}
+	return Objection{}
+}
+
 func names(list []model.Workload) string {
 	slices.SortFunc(list, model.Workload.Compare)
 	return terminal.Some(workloads.Names("", list))

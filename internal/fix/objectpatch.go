@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -32,7 +33,7 @@ type Operation struct {
 	Value json.RawMessage `json:"value"`
 }
 
-// ObjectPatches gives the edits of the replicas and of the rules on placement: for the workload, and then for its autoscaler.
+// ObjectPatches gives the edits of the replicas, of the surge and of the rules on placement: for the workload, and then for its autoscaler.
 func (r *Result) ObjectPatches() []ObjectPatch {
 	top, scaled := r.revision.Top, r.draft.scaled
 	var own, autoscalers []Edit
@@ -46,6 +47,9 @@ func (r *Result) ObjectPatches() []ObjectPatch {
 	}
 	if scaled != nil && scaled.Autoscaler == nil {
 		replicas = scaled.fields()
+	}
+	if slices.ContainsFunc(own, func(edit Edit) bool { return edit == NoSurge{} }) {
+		replicas.Strategy = &appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: NoSurge{}.fields()}
 	}
 	var patches []ObjectPatch
 	if len(own) > 0 {

@@ -10,8 +10,12 @@ import (
 // NoSurge has a rolling update remove an old pod before it makes a new one.
 type NoSurge struct{}
 
-func (NoSurge) apply(d *draft) {
-	update := &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+func (NoSurge) fields() *appsv1.RollingUpdateDeployment {
+	return &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+}
+
+func (e NoSurge) apply(d *draft) {
+	update := e.fields()
 	d.spec.Strategy.MaxSurge, d.spec.Strategy.MaxUnavailable = update.MaxSurge, update.MaxUnavailable
 	d.patch = update
 }

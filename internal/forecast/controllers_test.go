@@ -14,6 +14,7 @@ import (
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 )
 
 func meta(c *ct.Cluster, name string) metav1.ObjectMeta {
@@ -56,6 +57,21 @@ func disk(c *ct.Cluster, pod *corev1.Pod, mode corev1.PersistentVolumeAccessMode
 	volume := c.Pin(pod, ct.Zone, "a", "b", "c")
 	volume.Spec.AccessModes, volume.Spec.CSI = []corev1.PersistentVolumeAccessMode{mode}, &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com"}
 	return volume
+}
+
+func inlineDisk(p *corev1.Pod) {
+	p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: "data"}}}}
+}
+
+func addClaim(c *ct.Cluster, volume *corev1.PersistentVolume) *corev1.PersistentVolumeClaim {
+	return ct.Add(c, "v1", "PersistentVolumeClaim", &corev1.PersistentVolumeClaim{ObjectMeta: meta(c, volume.Spec.ClaimRef.Name)})
+}
+
+func attachesOne(c *ct.Cluster, node string) {
+	driver := storagev1.CSINodeDriver{Name: "ebs.csi.aws.com", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}}
+	ct.Add(c, "storage.k8s.io/v1", "CSINode", &storagev1.CSINode{
+		ObjectMeta: metav1.ObjectMeta{Name: node}, Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{driver}},
+	})
 }
 
 func reserveBAndC(c *ct.Cluster) {
@@ -134,25 +150,54 @@ func TestAReplacementFollowsItsControllerAndItsDisks(t *testing.T) {
 		"nodes attach one disk each": {deleted, func(c *ct.Cluster) {
 			for _, pod := range c.Deployment("web", oneEach) {
 				disk(c, pod, corev1.ReadWriteOnce)
-				ct.Add(c, "storage.k8s.io/v1", "CSINode", &storagev1.CSINode{
-					ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName},
-					Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
-						{Name: "ebs.csi.aws.com", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}},
-					}},
-				})
+				attachesOne(c, pod.Spec.NodeName)
 			}
 		}, "3 2 2 degraded volume=1"},
 		"a zone label beside an affinity": {deleted, func(c *ct.Cluster) {
 			disk(c, c.Deployment("web", ct.At{"a": 1})[0], corev1.ReadWriteOnce).Labels = map[string]string{ct.Zone: "a"}
 		}, "1 0 0 down volume=1"},
-		"an inline cloud disk": {deleted, web(ct.At{"a": 1}, func(p *corev1.Pod) {
-			p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: "data"}}}}
-		}), "1 0 0 down volume=1"},
+		"an inline cloud disk": {deleted, web(ct.At{"a": 1}, inlineDisk), "1 0 0 down volume=1"},
+		"a claim that is being deleted": {drained, func(c *ct.Cluster) {
+			addClaim(c, disk(c, c.Deployment("web", ct.At{"a": 1})[0], corev1.ReadWriteOnce)).DeletionTimestamp = &metav1.Time{Time: ct.Then}
+		}, "1 0 0 down volume=1"},
+		"a StatefulSet makes such a claim again": {drained, func(c *ct.Cluster) {
+			addClaim(c, disk(c, statefulSet(c, ct.At{"a": 1})[0], corev1.ReadWriteOnce)).DeletionTimestamp = &metav1.Time{Time: ct.Then}
+		}, "1 0 0 down volume=1 unknown"},
+		"ephemeral volumes take the slots": {drained, func(c *ct.Cluster) {
+			disk(c, c.Deployment("web", ct.At{"a": 1})[0], corev1.ReadWriteOnce)
+			for _, pod := range c.Deployment("build", ct.At{"b": 1, "c": 1}) {
+				addClaim(c, disk(c, pod, corev1.ReadWriteOnce)).OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, Controller: new(true)}}
+				pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}}}
+				attachesOne(c, pod.Spec.NodeName)
+			}
+		}, "1 0 0 down volume=1"},
+		"a quorum whose disks are lost waits for no majority": {deleted, func(c *ct.Cluster) {
+			c.PinAll(statefulSet(c, ct.At{"a": 3}), ct.Zone)
+			c.Settle()
+		}, "3 0 0 down volume=3"},
+		"a class that no longer preempts": {deleted, func(c *ct.Cluster) {
+			c.Whole()
+			c.PriorityClass("high", 10).PreemptionPolicy = new(corev1.PreemptNever)
+			c.Deployment("web", ct.At{"a": 1}, ct.Asks("5", "1Gi"), ct.InClass("high", 10))
+			c.Deployment("batch", ct.At{"b": 1, "c": 1}, ct.Asks("5", "1Gi"))
+		}, "1 0 0 down no_room=1"},
 	} {
 		c := threeNodes()
 		tc.build(c)
 		if got := brief(row(loseA(c, tc.mode), "web")); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestOnlyThePodsRulesKeepItBesideAnInlineDisk(t *testing.T) {
+	for want, rules := range map[string]func(*corev1.Pod){"1 0 0 down unknown": func(*corev1.Pod) {}, "1 0 1 down": ct.Selects(ct.Zone, "a")} {
+		c := ct.New()
+		c.Zones("ab", 2)
+		c.Deployment("web", ct.At{"a0": 1}, inlineDisk, rules)
+		outcome := forecaster(c.Store().Snapshot(), forecast.Options{}).Play(forecast.Scenario{Nodes: []string{"a0"}, Mode: catalog.ModeDrained})
+		if got := brief(row(outcome, "web")); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

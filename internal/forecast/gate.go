@@ -51,11 +51,14 @@ func (g *Gate) Faults(conditions []Condition) []*gate.Fault {
 	return append(faults, g.faults(conditions, nil)...)
 }
 
-// OutageOf is the doubt about a workload that is in outage. One with no ready pod is worse than one below its minimum.
+// OutageOf is the doubt about a workload that is in outage. It is worse with each pod that a minimum lacks, and worst with no ready pod.
 func OutageOf(w *spread.Workload) *gate.Fault {
-	f := &gate.Fault{Key: gate.KeyOf(w.Workload, gate.Outage), Doubt: true, Impact: catalog.ImpactBelowMinimum}
-	if w.Ready == 0 {
-		f.Impact = catalog.ImpactDown
+	f := &gate.Fault{Key: gate.KeyOf(w.Workload, gate.Outage), Doubt: true, Impact: catalog.ImpactDown}
+	if w.Ready > 0 {
+		f.Impact = catalog.ImpactBelowMinimum
+		for _, minimum := range w.Minimums {
+			f.Severity = max(f.Severity, minimum.Pods-minimum.Ready)
+		}
 	}
 	return f
 }

@@ -52,6 +52,8 @@ func (l *loss) remedy(met hindered) string {
 		return catalog.RemedyOneZone
 	case met.Cause == sim.AttachedToSilentNode, met.Refusal.Filter == placement.VolumeInUse && l.Mode == catalog.ModeUnreachable:
 		return catalog.ObstacleStuckTerminating.Remedy()
+	case met.Refusal.Filter == placement.ClaimGone:
+		return catalog.RemedyClaimGone
 	case met.Cause == sim.AttachedElsewhere:
 		return catalog.RemedySharedDisk
 	case met.Refusal.Filter == placement.VolumeLimit:

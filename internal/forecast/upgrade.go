@@ -3,15 +3,11 @@ package forecast
 import (
 	"cmp"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/placement"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
-	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
 // The order of the nodes matters too, so an upgrade is played more often than an outage.
@@ -117,7 +113,7 @@ func (l *loss) addOtherOrders(w *Workload, played *sim.Workload, endings []*endi
 		}
 	}
 	for i := range w.Obstacles {
-		w.Obstacles[i].rewordForUpgrade()
+		l.rewordForUpgrade(&w.Obstacles[i])
 	}
 	for _, end := range endings {
 		w.ReadyAtOnce = min(w.ReadyAtOnce, end.of(played).atOnce)
@@ -131,12 +127,16 @@ func (l *loss) addOtherOrders(w *Workload, played *sim.Workload, endings []*endi
 }
 
 // rewordForUpgrade replaces the advice that supposes a zone to be lost.
-func (o *Obstacle) rewordForUpgrade() {
+func (l *loss) rewordForUpgrade(o *Obstacle) {
 	switch o.Refusal.Filter {
 	case placement.VolumeReach:
 		o.Remedy = catalog.RemedyVolumeInUpgrade
 	case placement.NodeRules:
 		o.Remedy = catalog.RemedyNodeRulesInUpgrade
+		rules := o.Template.Scheduling.Rules
+		if l.Strategy.MaxUnavailable > 0 && !l.Strategy.AnyZone && !namesNodes(rules) && l.cluster.State.Nodes.Eligibility(rules).Suited.Meets(l.lostNodes(l.Scenario)) {
+			o.Sentence, o.Remedy = "Every node that suits the pods is cordoned at once.", catalog.RemedyPaceOfUpgrade
+		}
 	}
 }
 
@@ -167,27 +167,4 @@ func (f *Forecaster) WholePool(scenario Scenario) string {
 		}
 	}
 	return ""
-}
-
-// ProtectedFromKarpenter finds the pods on an upgrade's Karpenter nodes that Karpenter would wait for, though no budget holds them.
-func ProtectedFromKarpenter(snapshot *model.Snapshot, scenario Scenario) (model.Gap, bool) {
-	chosen, karpenters := sets.New(scenario.Nodes...), sets.New[string]()
-	for _, node := range snapshot.Nodes {
-		if chosen.Has(node.Name) && node.Labels[catalog.KarpenterPoolLabel] != "" {
-			karpenters.Insert(node.Name)
-		}
-	}
-	names := sets.New[string]()
-	for _, pod := range snapshot.Pods {
-		if karpenters.Has(pod.Node) && pod.Live() && pod.Detail != nil && strings.HasPrefix(pod.Detail.DoNotDisrupt, "karpenter.sh/") {
-			w, _ := snapshot.WorkloadOf(pod.Template)
-			names.Insert(w.Namespace + "/" + cmp.Or(w.Name, w.Type+"s"))
-		}
-	}
-	protected := terminal.Some(sets.List(names))
-	return model.Gap{
-		Code: "do_not_disrupt", Subject: "whether Karpenter would wait for " + protected,
-		Lack:   "Pods of " + protected + " ask not to be disrupted, and Karpenter does not replace the node of such a pod",
-		Supply: "If Karpenter is to replace these nodes, take the annotation karpenter.sh/do-not-disrupt off first.",
-	}, scenario.Mode == catalog.ModeUpgraded && names.Len() > 0
 }

@@ -2,14 +2,19 @@ package forecast_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	ct "github.com/spread-exporter/spread-exporter/internal/clustertest"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
 )
 
@@ -76,6 +81,11 @@ func TestUpgrades(t *testing.T) {
 			full(c)
 			c.Deployment("waiting", ct.At{ct.Pending: 1}, ct.Asks("8", "1Gi"))
 		}, "certain web@a0", "6 5 5 degraded budget=5 no_room=1 contested"},
+		"a dead webhook on deletion keeps a node from emptying": {surge, func(c *ct.Cluster) {
+			c.Whole()
+			c.Deployment("web", ct.At{"b": 1})
+			gate(c, "gate", nil, ct.On(admissionv1.Delete, "pods"))
+		}, "certain web@b0", "webhook=1"},
 		"a pod that tolerates the cordon may stay": {surge, func(c *ct.Cluster) {
 			c.Deployment("web", oneEach, ct.Tolerates(corev1.TaintNodeUnschedulable))
 			c.Budget("web", "1", 3)
@@ -91,6 +101,59 @@ func TestUpgrades(t *testing.T) {
 		}
 		if again := f.Play(scenario); again.Upgrade.Stalls != outcome.Upgrade.Stalls || brief(row(again, "web")) != brief(row(outcome, "web")) {
 			t.Errorf("%s: the first forecast left a trace", name)
+		}
+	}
+}
+
+func TestThePaceIsBlamedWhereItCordonsEveryNode(t *testing.T) {
+	c := threeNodes()
+	c.Deployment("web", ct.At{"a": 2, "b": 2, "c": 2})
+	c.Budget("web", "1", 6)
+	f := forecaster(c.Store().Snapshot(), forecast.Options{})
+	obstacles := row(f.Play(upgradeOf(sim.UpgradeStrategy{MaxUnavailable: 3}, "a0", "b0", "c0")), "web").Obstacles
+	if !slices.ContainsFunc(obstacles, func(o forecast.Obstacle) bool { return o.Remedy == catalog.RemedyPaceOfUpgrade }) {
+		t.Errorf("got %+v", obstacles)
+	}
+	for _, strategy := range []sim.UpgradeStrategy{inPlace, {Surge: 3}} {
+		if !f.Play(upgradeOf(strategy, "a0", "b0", "c0")).Upgrade.Finishes() {
+			t.Errorf("it does not finish under %+v", strategy)
+		}
+	}
+}
+
+func TestKarpenterHasItsOwnReasonsToWait(t *testing.T) {
+	budget := func(b model.NodePoolBudget) func(*model.NodePoolSpec, *corev1.Node) {
+		return func(pool *model.NodePoolSpec, _ *corev1.Node) { pool.Disruption.Budgets = []model.NodePoolBudget{b} }
+	}
+	limit := func(nodes string) func(*model.NodePoolSpec, *corev1.Node) {
+		return func(pool *model.NodePoolSpec, _ *corev1.Node) {
+			pool.Limits = corev1.ResourceList{model.ResourceNodes: resource.MustParse(nodes)}
+		}
+	}
+	none := intstr.FromString("0")
+	for i, tc := range []struct {
+		edit func(*model.NodePoolSpec, *corev1.Node)
+		want string
+	}{
+		{limit("3"), "nodepool_limit"},
+		{limit("4"), ""},
+		{budget(model.NodePoolBudget{Nodes: none}), "nodepool_budget"},
+		{budget(model.NodePoolBudget{Nodes: none, Reasons: []string{"Empty"}}), ""},
+		{budget(model.NodePoolBudget{Nodes: none, Schedule: "@daily"}), ""},
+		{budget(model.NodePoolBudget{Nodes: intstr.FromString("10%")}), ""},
+		{func(_ *model.NodePoolSpec, node *corev1.Node) {
+			node.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true"}
+		}, "do_not_disrupt"},
+	} {
+		c := ct.New()
+		c.Zones("abc", 1, ct.InNodePool("default"))
+		tc.edit(&c.NodePool("default").Spec, c.Objects[0].(*corev1.Node))
+		snapshot, got := c.Store().Snapshot(), ""
+		for _, gap := range forecaster(snapshot, forecast.Options{}).KarpenterWaits(snapshot, upgradeOf(surge, "a0", "b0", "c0")) {
+			got += gap.Code
+		}
+		if got != tc.want {
+			t.Errorf("case %d: got %q, want %q", i, got, tc.want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
@@ -19,14 +20,16 @@ const version = 1
 
 // Baseline is every fault that a command found, whatever it was asked to fail on.
 type Baseline struct {
-	Version int      `json:"version"`
-	Command string   `json:"command"`
-	Faults  []*Fault `json:"faults"`
+	Version int    `json:"version"`
+	Command string `json:"command"`
+	// Flags are those of its flags that change what a fault means.
+	Flags  string   `json:"flags,omitempty"`
+	Faults []*Fault `json:"faults"`
 }
 
 // NewBaseline sorts the faults, so that a file changes only where they do.
-func NewBaseline(command string, faults []*Fault) *Baseline {
-	b := &Baseline{Version: version, Command: command, Faults: make([]*Fault, len(faults))}
+func NewBaseline(command, flags string, faults []*Fault) *Baseline {
+	b := &Baseline{Version: version, Command: command, Flags: flags, Faults: make([]*Fault, len(faults))}
 	for i, f := range faults {
 		b.Faults[i] = new(*f)
 		b.Faults[i].Worse = false
@@ -74,6 +77,14 @@ func ReadBaseline(printed io.Reader, command string) (*Baseline, error) {
 	return whole.Baseline, nil
 }
 
+// Suits refuses a run whose faults mean something else, which the baseline's would cover by chance.
+func (b *Baseline) Suits(flags string) error {
+	if b == nil || b.Flags == flags {
+		return nil
+	}
+	return fmt.Errorf("it is from %q, and this run is %q", strings.TrimSpace(b.Command+" "+b.Flags), strings.TrimSpace(b.Command+" "+flags))
+}
+
 // Report is the part of a command's JSON that all gates share.
 type Report struct {
 	// Baseline is for a later run to read.
@@ -103,7 +114,8 @@ func (b *Baseline) Compare(faults []*Fault, asked func(*Fault) bool) *Comparison
 	}
 	c := &Comparison{New: []*Fault{}, Mended: []*Fault{}}
 	// A new outage, or missing evidence, hides the faults that a workload had, and mends none.
-	hidden, present := map[model.Workload]bool{}, map[Key]bool{}
+	// Nor is a fault mended that has only moved, as to another zone.
+	hidden, present, moved := map[model.Workload]bool{}, map[Key]bool{}, map[Key]bool{}
 	for _, f := range faults {
 		if present[f.Key] = true; !asked(f) {
 			continue
@@ -117,9 +129,10 @@ func (b *Baseline) Compare(faults []*Fault, asked func(*Fault) bool) *Comparison
 		}
 		f.Worse, c.New = len(earlier) > 0 && !f.LacksEvidence, append(c.New, f)
 		hidden[f.Workload()] = hidden[f.Workload()] || f.Condition == Outage || f.LacksEvidence
+		moved[KeyOf(f.Workload(), f.Condition)] = true
 	}
 	for _, f := range b.Faults {
-		if asked(f) && !present[f.Key] && !hidden[f.Workload()] {
+		if asked(f) && !present[f.Key] && !hidden[f.Workload()] && !moved[KeyOf(f.Workload(), f.Condition)] {
 			c.Mended = append(c.Mended, f)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 )
@@ -37,6 +39,8 @@ type Fault struct {
 	// AtWorst is the severity in the worst order of events, and Contested says that the order matters.
 	AtWorst   int  `json:"atWorst,omitempty"`
 	Contested bool `json:"contested,omitempty"`
+	// Reasons are why the condition is met, where a new one makes it worse.
+	Reasons []string `json:"reasons,omitempty"`
 	// Worse says that the baseline has it in a milder form.
 	Worse bool `json:"worse,omitempty"`
 
@@ -75,5 +79,5 @@ func (f *Fault) covers(later *Fault) bool {
 	case later.Impact != f.Impact:
 		return later.Impact.Compare(f.Impact) > 0
 	}
-	return later.Severity <= max(f.Severity, f.AtWorst)
+	return later.Severity <= max(f.Severity, f.AtWorst) && sets.New(f.Reasons...).HasAll(later.Reasons...)
 }

@@ -29,23 +29,25 @@ func TestOnlyAFaultThatIsNoWorseIsKnown(t *testing.T) {
 		"a race that is lost":       {gate.Fault{Doubt: true, Contested: true, AtWorst: 1}, gate.Fault{Contested: true, Severity: 1}, true},
 		"a race that cannot be won": {gate.Fault{Doubt: true, Contested: true, AtWorst: 1}, gate.Fault{Severity: 1}, false},
 		"missing evidence":          {gate.Fault{Doubt: true}, gate.Fault{Doubt: true, LacksEvidence: true}, false},
+		"one more reason":           {gate.Fault{Reasons: []string{"a"}}, gate.Fault{Reasons: []string{"a", "b"}}, false},
+		"one reason fewer":          {gate.Fault{Reasons: []string{"a", "b"}}, gate.Fault{Reasons: []string{"b"}}, true},
 		"another zone":              {gate.Fault{Key: gate.Key{Zone: "a"}}, gate.Fault{Key: gate.Key{Zone: "b"}}, false},
 	} {
-		since := gate.NewBaseline("whatif", []*gate.Fault{&c.was}).Compare([]*gate.Fault{&c.now}, every)
-		if c.now.Known != c.known || (len(since.New) == 0) != c.known {
+		since := gate.NewBaseline("whatif", "", []*gate.Fault{&c.was}).Compare([]*gate.Fault{&c.now}, every)
+		if c.now.Known != c.known || (len(since.New) == 0) != c.known || len(since.Mended) > 0 {
 			t.Errorf("%s: got %+v", name, since)
 		}
 	}
 }
 
 func TestAKnownFaultCoversOnlyOne(t *testing.T) {
-	if since := gate.NewBaseline("lint", []*gate.Fault{{}}).Compare([]*gate.Fault{{}, {}}, every); since.Known != 1 || len(since.New) != 1 {
+	if since := gate.NewBaseline("lint", "", []*gate.Fault{{}}).Compare([]*gate.Fault{{}, {}}, every); since.Known != 1 || len(since.New) != 1 {
 		t.Errorf("got %+v", since)
 	}
 }
 
 func TestAnOutageMendsNothing(t *testing.T) {
-	known := gate.NewBaseline("whatif", []*gate.Fault{{Key: gate.Key{Name: "web", Condition: "down"}}})
+	known := gate.NewBaseline("whatif", "", []*gate.Fault{{Key: gate.Key{Name: "web", Condition: "down"}}})
 	if since := known.Compare([]*gate.Fault{{Key: gate.Key{Name: "web", Condition: gate.Outage}}}, every); len(since.Mended) > 0 {
 		t.Errorf("got %+v", since)
 	}

@@ -36,6 +36,19 @@ func TestAQuotaCanRefuseASurge(t *testing.T) {
 	wantPlacement(t, gated(web("Deployment", 3, 1, "", "")+quota("4"), c), "web replaces 3, places 3 of 3, finishes")
 }
 
+func TestAQuotaCanRefuseAMembersClaim(t *testing.T) {
+	set := web("StatefulSet", 3, 1, "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: fast, resources: {requests: {storage: 10Gi}}}}]", "")
+	for bound, stalls := range map[string]bool{
+		"requests.storage: 29Gi": true, "requests.storage: 30Gi": false, "persistentvolumeclaims: 2": true, "count/persistentvolumeclaims: 2": true,
+		"fast.storageclass.storage.k8s.io/requests.storage: 29Gi": true, "slow.storageclass.storage.k8s.io/persistentvolumeclaims: 0": false,
+	} {
+		result := gated(set+object("ResourceQuota", "team", "spec: {hard: {"+bound+"}}"), sixNodes())
+		if wantFailed(t, result, stalls); stalls {
+			wantText(t, result, "error: rollout_stalls", "ResourceQuota shop/team")
+		}
+	}
+}
+
 func TestNewPodsMeetWhatTheManifestsBring(t *testing.T) {
 	const (
 		restricted = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}\n"
@@ -76,6 +89,7 @@ func TestAWebhookOfTheManifestsCanHarmNeighbours(t *testing.T) {
 	result := gated(manifests, c)
 	wantPlacement(t, result, "web replaces 0, places 1 of 1, finishes")
 	wantText(t, result, "deployment/api in shop: not_recovered", "policy.example.com")
+	wantText(t, gated(strings.Replace(manifests, "replicas: 1,", "replicas: 1, "+recreate+",", 1), c), "but the next stalls", "exempt these pods")
 }
 
 func TestAManifestIsDownWithWhatItNeeds(t *testing.T) {

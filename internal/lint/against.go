@@ -23,9 +23,6 @@ const orders = 6
 // tryOnCluster applies the workloads one after another, and returns the cluster that they leave.
 func (l *linter) tryOnCluster() *trial {
 	cluster := sim.New(l.before, l.analysis)
-	try := func(w *workload, hash string) *sim.Rollout {
-		return cluster.TryRollout(cluster.Workload(w.name()), w.revision(hash, w.replicas), orders)
-	}
 	valid := slices.DeleteFunc(slices.Clone(l.workloads), func(w *workload) bool { return w.invalid })
 	for _, w := range valid {
 		w.placement = &Placement{
@@ -40,7 +37,7 @@ func (l *linter) tryOnCluster() *trial {
 	for before := 0; len(waiting) != before; {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *workload) bool {
-			rollout := try(w, thisRevision)
+			rollout := w.try(cluster, thisRevision)
 			if !rollout.MayStall() {
 				w.land(cluster, rollout)
 			}
@@ -51,18 +48,11 @@ func (l *linter) tryOnCluster() *trial {
 		unapplied := l.newTrial(cluster.Snapshot())
 		var stalls []*proposal
 		for _, w := range waiting {
-			stalls = append(stalls, w.land(cluster, try(w, thisRevision))...)
+			stalls = append(stalls, w.land(cluster, w.try(cluster, thisRevision))...)
 		}
 		l.prove(unapplied, stalls)
 	}
 
-	// A template that can be installed may never again be updated. A StatefulSet's new pod takes the place of its old one.
-	var stalls []*proposal
-	for _, w := range valid {
-		if w.placement.Rollout == Finishes && w.Kind.Kind != statefulSet {
-			stalls = append(stalls, w.judgeRollout(try(w, nextRevision), nextRevision)...)
-		}
-	}
 	snapshot := cluster.Snapshot()
 	snapshot.Owners, snapshot.WebhookConfigurations = overlaid(snapshot.Owners, nil), l.webhooks
 	for _, w := range valid {
@@ -70,12 +60,24 @@ func (l *linter) tryOnCluster() *trial {
 	}
 	l.applyBudgets(snapshot)
 	after := l.newTrial(snapshot)
+
+	// A template that can be installed may never again be updated. A StatefulSet's new pod takes the place of its old one.
+	var stalls []*proposal
+	for _, w := range valid {
+		if w.placement.Rollout == Finishes && w.Kind.Kind != statefulSet {
+			stalls = append(stalls, w.judgeRollout(w.try(after.Cluster(), nextRevision), nextRevision)...)
+		}
+	}
 	l.prove(after, stalls)
 	// Each workload is judged at its minimum too, where a budget that closes is pdb_never_allows.
 	l.noteFindings(after.analysis, "", func(f *catalog.Finding) bool {
 		return !slices.Contains(decidedByText, f) && f != catalog.PDBClosesAtMinimum
 	})
 	return after
+}
+
+func (w *workload) try(cluster *sim.Cluster, hash string) *sim.Rollout {
+	return cluster.TryRollout(cluster.Workload(w.name()), w.revision(hash, w.replicas), orders)
 }
 
 // land keeps a rollout that has been tried. After a stall it shows where the pods would go with the old ones out of the way.
@@ -132,12 +134,18 @@ func (w *workload) judgeRollout(rollout *sim.Rollout, hash string) []*proposal {
 	}
 	stall.message = strings.TrimSpace(fmt.Sprintf("%s %s with %d of %s placed. %s %s",
 		subject, verb, rollout.Placed, terminal.Count(w.replicas, "new pod"), rollout.Sentence, rollout.Doubt))
+	if stall.obstacle = rollout.Obstacle.Code; hash == thisRevision {
+		stall.unplaced = max(w.replicas-rollout.Placed, 1)
+	}
 	stall.fix = cmp.Or(waitFixes[rollout.Obstacle.Cause], RolloutStalls.Fix)
 	switch rollout.Obstacle.Code {
 	case catalog.ObstacleRefused:
 		stall.fix = catalog.ObstacleRefused.Remedy()
 	case catalog.ObstacleWebhook:
-		stall.fix = "First give the webhook a ready pod."
+		stall.fix = "Keep a pod of the webhook ready throughout, or exempt these pods from it."
+	}
+	if rollout.Obstacle.Refusal.Filter == placement.ClaimGone {
+		stall.fix = catalog.RemedyClaimGone
 	}
 
 	// The strategy is to blame only if the pods fit once the old ones have gone.

@@ -38,6 +38,30 @@ func (l *linter) readCluster() {
 		w.owner, l.byName[w.name()] = w.convert(&l.converter), w
 		w.sample = l.makePods(w, thisRevision, 1)[0]
 	}
+	if l.Cluster != nil && l.Cluster.Read("persistentvolumeclaims") {
+		l.markMissingClaims()
+	}
+}
+
+// markMissingClaims finds those that a manifest mounts, and of which neither the cluster nor the manifests show a sign.
+func (l *linter) markMissingClaims() {
+	seen := map[model.Key]bool{}
+	for _, volume := range l.before.Volumes {
+		seen[volume.Claim] = true
+	}
+	for _, pod := range l.before.Pods {
+		for _, name := range pod.Claims {
+			claim := model.Key{Namespace: pod.Namespace(), Name: name}
+			seen[claim] = seen[claim] || pod.Node != ""
+		}
+	}
+	for _, w := range l.workloads {
+		for _, name := range w.owner.Detail.Claims {
+			if claim := (model.Key{Namespace: w.meta.Namespace, Name: name}); !seen[claim] && l.before.Claims[claim] == nil && !model.IsInlineDisk(name) {
+				l.before.Claims[claim] = &model.Claim{Key: claim, Gone: true}
+			}
+		}
+	}
 }
 
 // manifestOf is nil for a pod whose workload is not among the manifests.
@@ -67,13 +91,18 @@ func (l *linter) applyBudgets(after *model.Snapshot) {
 		// These say that it has some pod, one of a manifest, and one of an unsized workload.
 		some, made, unsized bool
 	}
+	failing := map[model.Key]bool{}
+	for _, b := range l.before.Budgets {
+		failing[model.Key{Namespace: b.Namespace, Name: b.Name}] = b.SyncFailed
+	}
 	// Any number of budgets can be alike but for their names.
-	selections := map[[4]string]*selection{}
+	selections := map[[5]string]*selection{}
 	sync := func(b model.Budget) (*model.Budget, *selection) {
 		if b.Selector == nil || indexes[b.Namespace] == nil {
 			return &b, &selection{}
 		}
-		key := [4]string{b.Namespace, b.Selector.Text, b.MinAvailable.String(), b.MaxUnavailable.String()}
+		b.SyncFailed = failing[model.Key{Namespace: b.Namespace, Name: b.Name}]
+		key := [5]string{b.Namespace, b.Selector.Text, b.MinAvailable.String(), b.MaxUnavailable.String(), fmt.Sprint(b.SyncFailed)}
 		s := placement.Remember(selections, key, func() *selection {
 			pods := indexes[b.Namespace].Selected(b.Selector)
 			s := &selection{status: sim.SyncBudget(&b, pods), some: len(pods) > 0}

@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/spread-exporter/spread-exporter/internal/fix"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/lint"
+	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
 )
 
@@ -101,6 +103,41 @@ func TestASurgeCannotHaveTheOldPodsDisk(t *testing.T) {
 	wantText(t, judge(t, web("Deployment", 1, 1, "", mounts)+claim, sixNodes().Store().Snapshot()), "but the next stalls", "type: Recreate")
 }
 
+func TestAClaimMustExist(t *testing.T) {
+	const mounts = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"
+	cluster := sixNodes().Store().Snapshot()
+	wantText(t, judge(t, web("Deployment", 1, 1, "", mounts), cluster), "error: rollout_stalls", "claim data does not exist", "Fix: Make the claim")
+	wantPlacement(t, judge(t, web("Deployment", 1, 1, "", mounts)+object("PersistentVolumeClaim", "data", ""), cluster), "web replaces 0, places 1 of 1, finishes")
+	// A StatefulSet puts the member's own claim in place of a volume of its template's name.
+	wantPlacement(t, judge(t, web("StatefulSet", 1, 1, "volumeClaimTemplates: [{metadata: {name: data}}]", mounts), cluster), "web replaces 0, places 1 of 1, finishes")
+
+	cluster.Gaps = []model.Gap{{Code: "persistentvolumeclaims"}}
+	wantPlacement(t, judge(t, web("Deployment", 1, 1, "", mounts), cluster), "web replaces 0, places 1 of 1, finishes")
+}
+
+func TestASurgeCannotShareAnInlineDisk(t *testing.T) {
+	c := sixNodes()
+	c.Deployment("web", ct.At{"a0": 1}, func(p *corev1.Pod) {
+		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-1"}}}}
+	})
+	manifest := web("Deployment", 1, 1, "", "nodeSelector: {"+ct.Host+": a0}, volumes: [{name: data, awsElasticBlockStore: {volumeID: vol-1}}]")
+	wantText(t, judge(t, manifest, c.Store().Snapshot()), "error: rollout_stalls", "Only one pod at a time", "type: Recreate")
+}
+
+func TestAContainerThatIsDroppedDuringARolloutIsNoSidecar(t *testing.T) {
+	c := sixNodes()
+	cache := corev1.Container{Name: "cache", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20")}}}
+	pods := c.Deployment("web", everyNode, func(p *corev1.Pod) { p.Spec.Containers = append(p.Spec.Containers, cache) })
+	c.Settle()
+	for _, o := range c.Objects {
+		if running, ok := o.(*appsv1.Deployment); ok {
+			running.Spec.Template.Spec.Containers, running.Status.UpdatedReplicas = pods[0].Spec.Containers, 1
+		}
+	}
+	surging := "strategy: {rollingUpdate: {maxUnavailable: 0}}"
+	wantPlacement(t, judge(t, web("Deployment", 6, 1, surging, ""), c.Store().Snapshot()), "web replaces 6, places 6 of 6, finishes")
+}
+
 func TestAnOrderedSetWaitsForItsPendingPod(t *testing.T) {
 	c := sixNodes()
 	numbered(slices.Concat(c.StatefulSet("web", ct.At{"a": 1, "b": 1}), c.StatefulSet("web", ct.At{ct.Pending: 1}, ct.Asks("64", "1Gi"))))
@@ -117,6 +154,8 @@ func TestAPartitionKeepsTheFirstPods(t *testing.T) {
 	wantPlacement(t, judge(t, web("StatefulSet", 3, 20, "", inC), cluster), "web replaces 3, places 2 of 3, stalls")
 	wantText(t, judge(t, web("StatefulSet", 3, 20, "updateStrategy: {rollingUpdate: {partition: 2}}", inC), cluster),
 		"3 of 3: 1 in a, 1 in b, 1 in c. Rollout It finishes.")
+	// A new member below the partition is of the old revision too.
+	wantPlacement(t, judge(t, web("StatefulSet", 4, 64, "updateStrategy: {rollingUpdate: {partition: 4}}", ""), cluster), "web replaces 3, places 4 of 4, finishes")
 }
 
 func TestRecreateWaitsForAPodOnASilentNode(t *testing.T) {
@@ -146,6 +185,12 @@ func TestArgoNeedsRoomForAWholeStep(t *testing.T) {
 		{4, 20, "canary: {trafficRouting: {nginx: {}}, steps: [{setWeight: 50}]}", lint.Stalls},
 		{4, 20, "canary: {" + routed + "[{setWeight: 50}, {pause: {}}]}", lint.Finishes},
 		{4, 20, "canary: {" + routed + "[{setWeight: 25}]}", lint.Stalls},
+		// Both revisions round up, so on the way to 30% it wants two new pods beside five old.
+		{5, 20, "canary: {" + routed + "[{setWeight: 20}, {setWeight: 40}, {setWeight: 60}, {setWeight: 80}]}", lint.Finishes},
+		{5, 20, "canary: {" + routed + "[{setWeight: 10}, {setWeight: 30}, {setWeight: 50}, {setWeight: 70}]}", lint.Stalls},
+		{4, 20, "canary: {" + routed + "[{setCanaryScale: {weight: 100}}, {setWeight: 50}]}", lint.Stalls},
+		{4, 20, "canary: {" + routed + "[{setCanaryScale: {replicas: 3}}, {setWeight: 50}]}", lint.Stalls},
+		{4, 20, "canary: {" + routed + "[{setCanaryScale: {replicas: 1}}, {setCanaryScale: {matchTrafficWeight: true}}, {setWeight: 50}]}", lint.Finishes},
 		{6, 4, "blueGreen: {}", lint.Finishes},
 		{6, 4, "blueGreen: {" + apart + "}", lint.Stalls},
 		{6, 4, "canary: {maxUnavailable: 0, " + apart + "}", lint.Stalls},
@@ -180,6 +225,15 @@ func TestAFinishedJobsPodBreaksANewBudget(t *testing.T) {
 	cluster := c.Store().Snapshot()
 	wantRules(t, judge(t, fixture("soft"), cluster), "pdb_sync_failed")
 	wantRules(t, judge(t, edited("soft", "maxUnavailable: 1", "minAvailable: 2"), cluster), "")
+}
+
+func TestABudgetThatACustomKindBreaksStaysBroken(t *testing.T) {
+	for reason, want := range map[string]string{policyv1.SyncFailedReason: "pdb_sync_failed", policyv1.SufficientPodsReason: ""} {
+		c := sixNodes()
+		c.Workload("example.com/v1", "PodSet", "broker", ct.At{"a": 1}, ct.Label("app", "web"))
+		c.Budget("web", "1", 1).Status.Conditions = []metav1.Condition{{Type: policyv1.DisruptionAllowedCondition, Reason: reason}}
+		wantRules(t, judge(t, fixture("soft"), c.Store().Snapshot()), want)
+	}
 }
 
 func TestTheFixForFailoverIsThatOfWhatif(t *testing.T) {

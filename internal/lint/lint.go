@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spread-exporter/spread-exporter/internal/catalog"
 	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -182,6 +183,9 @@ type fault struct {
 	severity     Severity
 	// detail tells apart faults of one rule at one field.
 	detail string
+	// obstacle stalls a rollout, and keeps so many of this one's pods unplaced.
+	obstacle catalog.Obstacle
+	unplaced int
 }
 
 func (l *linter) note(f fault) {

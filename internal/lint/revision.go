@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/sim"
@@ -46,9 +47,14 @@ func (w *workload) argoStrategy() model.Strategy {
 	if canary.TrafficRouting == nil {
 		strategy = model.Strategy{MaxSurge: canary.MaxSurge, MaxUnavailable: canary.MaxUnavailable}
 	}
+	traffic, scale := 0, canaryScale{MatchTrafficWeight: true}
 	for _, step := range canary.Steps {
-		if canary.DynamicStableScale && step.SetWeight > 0 {
-			strategy.Steps = append(strategy.Steps, int(step.SetWeight))
+		traffic, scale = ptr.Deref(step.SetWeight, traffic), ptr.Deref(step.SetCanaryScale, scale)
+		if scale.MatchTrafficWeight {
+			scale.Weight = traffic
+		}
+		if canary.DynamicStableScale {
+			strategy.Steps = append(strategy.Steps, model.Step{Traffic: traffic, Percent: scale.Weight, Pods: min(scale.Replicas, maxPods)})
 		}
 	}
 	strategy.AvoidsStable = canary.AntiAffinity.Required != nil

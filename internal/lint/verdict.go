@@ -21,21 +21,34 @@ func (l *linter) decide(z *zoneLoss) {
 	if z != nil {
 		faults = append(faults, z.faults...)
 	}
-	l.result.Baseline = gate.NewBaseline("lint", faults)
+	l.result.Baseline = gate.NewBaseline("lint", l.Flags(), faults)
 	l.result.Since = l.Baseline.Compare(faults, func(f *gate.Fault) bool {
 		if rule := RuleNamed(f.Condition); rule != nil && !rule.IsCondition {
-			return f.Severity == severities[Error] || slices.Contains(l.FailOn, rule)
+			return f.Severity >= severities[Error] || slices.Contains(l.FailOn, rule)
 		}
 		return z != nil && z.gate.Asks(f) && !z.waived(f)
 	})
 	if z != nil {
 		z.noteFaults()
+	} else if l.Baseline != nil && l.Baseline.Flags != "" {
+		l.result.Since.LacksEvidence()
 	}
 	for i := range l.result.Problems {
 		p := &l.result.Problems[i]
 		p.Known = p.fault.Known
 		l.result.Failed = l.result.Failed || !p.Known && (p.Severity == Error || slices.Contains(l.FailOn, RuleNamed(p.Rule)))
 	}
+}
+
+// Flags say to a baseline what the manifests were tried on. They are empty with no cluster.
+func (o Options) Flags() string {
+	switch {
+	case o.Cluster == nil:
+		return ""
+	case o.ScaleUp:
+		return "--against --scale-up"
+	}
+	return "--against"
 }
 
 // severities are as a baseline stores them.
@@ -46,8 +59,16 @@ func (f fault) recorded(severity Severity) *gate.Fault {
 	o := f.at.object
 	key := gate.KeyOf(model.Workload{Namespace: o.meta.Namespace, Name: o.meta.Name, Type: strings.ToLower(o.Kind.Kind)}, f.rule.Name)
 	path := slices.DeleteFunc(slices.Clone(f.at.path), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
-	key.Detail = strings.TrimSpace(strings.Join(path, ".") + " " + f.detail)
-	return &gate.Fault{Key: key, Severity: severities[severity]}
+	recorded := &gate.Fault{Key: key, Severity: severities[severity]}
+	if f.rule != RolloutStalls {
+		recorded.Detail = strings.TrimSpace(strings.Join(path, ".") + " " + f.detail)
+		return recorded
+	}
+	// A stall is reported at the field that would mend it, which can change while it lasts.
+	if recorded.Reasons = []string{string(f.obstacle)}; severity == Error {
+		recorded.Severity += f.unplaced
+	}
+	return recorded
 }
 
 // waived also goes by the impact, since a workload that may be down may meet the milder conditions too.
@@ -85,7 +106,7 @@ func (z *zoneLoss) noteFaults() {
 	z.result.Doubts = append(z.result.Doubts, gate.Lines(doubted, z.gate.Heading)...)
 	if len(met)+len(z.result.Doubts) == 0 {
 		// What is waived is as good as known.
-		accepted := gate.NewBaseline("", slices.DeleteFunc(slices.Clone(z.faults), func(f *gate.Fault) bool { return !f.Known && !z.waived(f) }))
+		accepted := gate.NewBaseline("", "", slices.DeleteFunc(slices.Clone(z.faults), func(f *gate.Fault) bool { return !f.Known && !z.waived(f) }))
 		z.result.Doubts = z.gate.Zoneless(z.after.analysis.Zoneless, accepted)
 	}
 }

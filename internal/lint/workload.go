@@ -60,8 +60,16 @@ type canary struct {
 	TrafficRouting     *struct{} `json:"trafficRouting"`
 	DynamicStableScale bool      `json:"dynamicStableScale"`
 	Steps              []struct {
-		SetWeight int32 `json:"setWeight"`
+		SetWeight      *int         `json:"setWeight"`
+		SetCanaryScale *canaryScale `json:"setCanaryScale"`
 	} `json:"steps"`
+}
+
+// canaryScale sets the number of new pods apart from their traffic, until a later step has them match it again.
+type canaryScale struct {
+	Weight             int  `json:"weight"`
+	Replicas           int  `json:"replicas"`
+	MatchTrafficWeight bool `json:"matchTrafficWeight"`
 }
 
 func (w *workload) podSpec() *corev1.PodSpec {

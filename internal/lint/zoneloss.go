@@ -79,7 +79,7 @@ func (z *zoneLoss) harmToNeighbours(conditions []forecast.Condition) []*gate.Fau
 	}
 	today := z.newTrial(z.Cluster)
 	before := today.gate(nil, isNeighbour).Faults(conditions)
-	faults = gate.NewBaseline("", before).Compare(faults, func(*gate.Fault) bool { return true }).New
+	faults = gate.NewBaseline("", "", before).Compare(faults, func(*gate.Fault) bool { return true }).New
 
 	// Where pods race for room already, any rollout changes who loses. That is harm only if more nodes are lacking.
 	// Nor is it the manifests' doing that something about a neighbour was not read.

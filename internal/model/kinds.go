@@ -72,7 +72,7 @@ var Kinds = []*Kind{
 	{
 		APIVersion: "v1", Name: "PersistentVolume", Resource: "persistentvolumes", Short: "pv",
 		Example: &corev1.PersistentVolume{}, ClusterWide: true,
-		Optional: true, Loss: "where volumes let pods run", Bears: anyPod(hasClaims),
+		Optional: true, Loss: "where volumes let pods run", Bears: anyPod((*Pod).HasClaims),
 		Stops: []string{
 			catalog.NotRecovered, catalog.DrainBlocked, catalog.VolumePinned.Name, catalog.VolumeUnreachable.Name, string(catalog.LevelRisk),
 		},
@@ -146,10 +146,6 @@ func anyPod(holds func(*Pod) bool) func(*Snapshot) bool {
 	}
 }
 
-func hasClaims(pod *Pod) bool {
-	return len(pod.Claims) > 0
-}
-
 // A maxUnavailable that lets a pod go does so at any size.
 func hasMinAvailable(s *Snapshot) bool {
 	return slices.ContainsFunc(s.Budgets, func(b *Budget) bool { return b.MinAvailable != nil })
@@ -161,12 +157,12 @@ func hasClaimWithoutVolume(s *Snapshot) bool {
 		bound[volume.Claim] = true
 	}
 	return anyPod(func(pod *Pod) bool {
-		return slices.ContainsFunc(pod.Claims, func(claim string) bool { return !bound[Key{pod.Namespace(), claim}] })
+		return slices.ContainsFunc(pod.Claims, func(claim string) bool { return !IsInlineDisk(claim) && !bound[Key{pod.Namespace(), claim}] })
 	})(s)
 }
 
 func hasDisks(s *Snapshot) bool {
-	return anyPod(hasClaims)(s) && slices.ContainsFunc(s.Volumes, func(v *Volume) bool { return v.Driver != "" })
+	return anyPod((*Pod).HasClaims)(s) && slices.ContainsFunc(s.Volumes, func(v *Volume) bool { return v.Driver != "" })
 }
 
 func anySpec(s *Snapshot, holds func(*WorkloadSpec) bool) bool {

@@ -44,6 +44,8 @@ type PodRequest struct {
 	// LikeTemplate is the template that Like was made from. Without it, what the new template has
 	// dropped cannot be told from what admission added, and only containers and requests are kept.
 	LikeTemplate PodTemplate
+	// Running is the template that the workload has in the cluster. Its containers, at least, were not injected.
+	Running PodTemplate
 }
 
 // NewPod returns the pod that the API server would store for a request. It has no name and no node.
@@ -53,7 +55,7 @@ func (c *Converter) NewPod(request PodRequest, classes map[string]*PriorityClass
 	pod.Spec.NodeName = ""
 	setPriority(&pod.Spec, classes)
 	if request.Like != nil {
-		like, was := request.Like.Template.Admitted.Decode(), cmp.Or(request.LikeTemplate, request.Template).Decode()
+		like, was := request.Like.Template.Admitted.Decode(), cmp.Or(request.LikeTemplate, request.Running, request.Template).Decode()
 		like.Labels = request.Like.Labels.Set
 		if request.LikeTemplate != "" {
 			addRules(pod, like, was)
@@ -95,14 +97,14 @@ func (c *Converter) Mutated(pod *Pod, spec *corev1.PodTemplateSpec) *Template {
 }
 
 // Member returns a StatefulSet's pod with an ordinal, given one that NewPod made.
-func (c *Converter) Member(pod *Pod, ordinal int, claimTemplates []string) *Pod {
+func (c *Converter) Member(pod *Pod, ordinal int, claimTemplates []ClaimTemplate) *Pod {
 	member := *pod
 	member.Name = pod.Template.Controller.Name + "-" + strconv.Itoa(ordinal)
 	member.Labels = c.shareLabels(labels.Merge(pod.Labels.Set, labels.Set{
 		appsv1.StatefulSetPodNameLabel: member.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal),
 	}))
-	for _, name := range claimTemplates {
-		member.Claims = append(slices.Clip(member.Claims), name+"-"+member.Name)
+	for _, template := range claimTemplates {
+		member.Claims = append(slices.Clip(member.Claims), template.For(member.Name))
 	}
 	return &member
 }

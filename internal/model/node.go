@@ -28,6 +28,8 @@ type Node struct {
 	OutSince time.Time
 	// Virtual says that a virtual kubelet stands for many machines.
 	Virtual bool
+	// DoNotDisrupt asks Karpenter to leave it in place.
+	DoNotDisrupt bool
 
 	// name keeps the one copy of Name that its pods share.
 	name unique.Handle[string]
@@ -45,7 +47,7 @@ func node(o *corev1.Node) *Node {
 	}
 	node.Taints, node.Preferences = byEffect(o.Spec.Taints)
 	if node.NodePool() != "" {
-		node.Capacity = amounts(o.Status.Capacity)
+		node.Capacity, node.DoNotDisrupt = amounts(o.Status.Capacity), o.Annotations["karpenter.sh/do-not-disrupt"] == "true"
 	}
 	for _, condition := range o.Status.Conditions {
 		if condition.Type == corev1.NodeReady {

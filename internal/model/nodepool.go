@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
 )
@@ -34,9 +36,23 @@ type NodePoolSpec struct {
 			Taints       []corev1.Taint                   `json:"taints,omitempty"`
 		} `json:"spec"`
 	} `json:"template"`
+	Disruption struct {
+		Budgets []NodePoolBudget `json:"budgets,omitempty"`
+	} `json:"disruption,omitzero"`
 	Limits   corev1.ResourceList `json:"limits,omitempty"`
 	Weight   int                 `json:"weight,omitempty"`
 	Replicas *int                `json:"replicas,omitempty"`
+}
+
+// NodePoolBudget bounds the nodes that Karpenter disrupts at once: always if it has no schedule, and for any reason if it names none.
+type NodePoolBudget struct {
+	Nodes    intstr.IntOrString `json:"nodes"`
+	Schedule string             `json:"schedule,omitempty"`
+	Reasons  []string           `json:"reasons,omitempty"`
+}
+
+func (b NodePoolBudget) forbidsDrift() bool {
+	return strings.TrimSuffix(b.Nodes.String(), "%") == "0" && b.Schedule == "" && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, "Drifted"))
 }
 
 // NodePoolStatus is that of a NodePoolObject.
@@ -69,6 +85,8 @@ type NodePool struct {
 	Weight       int
 	// Idle says that Karpenter adds no node to it for a pod: it is static, not ready or being deleted.
 	Idle bool
+	// Frozen says that its budgets never let Karpenter replace a node that has drifted.
+	Frozen bool
 }
 
 func nodePool(o *NodePoolObject) *NodePool {
@@ -79,6 +97,7 @@ func nodePool(o *NodePoolObject) *NodePool {
 		Limits: map[corev1.ResourceName]int64{}, Used: map[corev1.ResourceName]int64{},
 		Idle: o.Spec.Replicas != nil || o.DeletionTimestamp != nil || ready != nil && ready.Status != metav1.ConditionTrue,
 	}
+	pool.Frozen = slices.ContainsFunc(o.Spec.Disruption.Budgets, NodePoolBudget.forbidsDrift)
 	fixed := labels.Merge(template.Metadata.Labels, labels.Set{catalog.KarpenterPoolLabel: o.Name})
 	for _, key := range slices.Sorted(maps.Keys(fixed)) {
 		pool.Requirements = append(pool.Requirements, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{fixed[key]}})

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +32,7 @@ type WorkloadSpec struct {
 	Hosts []HostHash
 
 	// ClaimTemplates, FirstOrdinal and Parallel are a StatefulSet's. A parallel one makes its pods without waiting for the earlier ones.
-	ClaimTemplates []string
+	ClaimTemplates []ClaimTemplate
 	FirstOrdinal   int
 	Parallel       bool
 
@@ -65,10 +66,16 @@ type Strategy struct {
 	MaxSurge, MaxUnavailable *intstr.IntOrString
 	// Partition is how many of a StatefulSet's pods, from the first, keep their revision.
 	Partition int
-	// Steps are the percentages of its replicas by which an InSteps rollout advances. 100 is implied at the end.
-	Steps []int
+	// Steps are those of an InSteps rollout. One to 100% is implied at the end.
+	Steps []Step
 	// AvoidsStable is Argo's required antiAffinity: no new pod goes on a node that has an old one.
 	AvoidsStable bool
+}
+
+// Step has new pods made, and once they are ready lets the old ones go that its traffic no longer needs.
+type Step struct {
+	// Traffic is the percentage that the new pods take. They are Percent of the replicas, or Pods if that is more.
+	Traffic, Percent, Pods int
 }
 
 // StrategyType is a way of replacing pods.
@@ -135,14 +142,19 @@ func deploymentSpec(o *appsv1.Deployment) *WorkloadSpec {
 }
 
 func statefulSetSpec(o *appsv1.StatefulSet) *WorkloadSpec {
-	spec := NewWorkloadSpec("statefulset", &o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template)
+	// A member's own claim takes the place of the template's volume of that name.
+	template := o.Spec.Template
+	template.Spec.Volumes = slices.DeleteFunc(slices.Clone(template.Spec.Volumes), func(volume corev1.Volume) bool {
+		return slices.ContainsFunc(o.Spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool { return claim.Name == volume.Name })
+	})
+	spec := NewWorkloadSpec("statefulset", &o.ObjectMeta, o.Spec.Replicas, o.Spec.Selector, &template)
 	spec.CurrentRevision, spec.UpdateRevision = o.Status.CurrentRevision, o.Status.UpdateRevision
 	spec.Parallel = o.Spec.PodManagementPolicy == appsv1.ParallelPodManagement
 	if o.Spec.Ordinals != nil {
 		spec.FirstOrdinal = int(o.Spec.Ordinals.Start)
 	}
 	for _, claim := range o.Spec.VolumeClaimTemplates {
-		spec.ClaimTemplates = append(spec.ClaimTemplates, claim.Name)
+		spec.ClaimTemplates = append(spec.ClaimTemplates, claimTemplate(&claim))
 	}
 	if strategy := o.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 		spec.Strategy.Type = OnDelete

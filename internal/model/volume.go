@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Volume is a PersistentVolume.
@@ -36,6 +37,25 @@ const (
 type Claim struct {
 	Key
 	Access Access
+	// Gone says that no new pod can have it: it is being deleted, has lost its volume, or does not exist.
+	Gone bool
+	// Pod names the one whose ephemeral volume it is.
+	Pod string
+}
+
+// ClaimTemplate is what a StatefulSet asks for each member.
+type ClaimTemplate struct {
+	Name, StorageClass string
+	Bytes              int64
+}
+
+// For names the claim of one member.
+func (t ClaimTemplate) For(pod string) string {
+	return t.Name + "-" + pod
+}
+
+func claimTemplate(o *corev1.PersistentVolumeClaim) ClaimTemplate {
+	return ClaimTemplate{o.Name, ptr.Deref(o.Spec.StorageClassName, ""), o.Spec.Resources.Requests.Storage().Value()}
 }
 
 // CSINode gives the most volumes of each driver that a node can attach.
@@ -128,7 +148,11 @@ func driverOf(source *corev1.PersistentVolumeSource) string {
 }
 
 func claim(o *corev1.PersistentVolumeClaim) *Claim {
-	return &Claim{Key{o.Namespace, o.Name}, access(o.Spec.AccessModes)}
+	c := &Claim{Key: Key{o.Namespace, o.Name}, Access: access(o.Spec.AccessModes), Gone: o.DeletionTimestamp != nil || o.Status.Phase == corev1.ClaimLost}
+	if owner := controller(&o.ObjectMeta); owner.is("", "Pod") {
+		c.Pod = owner.Name
+	}
+	return c
 }
 
 func csiNode(o *storagev1.CSINode) *CSINode {
@@ -167,6 +191,16 @@ func claimNames(volumes []corev1.Volume) (names []string) {
 	return names
 }
 
+// IsInlineDisk tells the two kinds of name among a pod's Claims apart.
+func IsInlineDisk(claim string) bool {
+	return strings.Contains(claim, "/")
+}
+
+// HasClaims says whether the pod mounts a PersistentVolumeClaim.
+func (p *Pod) HasClaims() bool {
+	return slices.ContainsFunc(p.Claims, func(claim string) bool { return !IsInlineDisk(claim) })
+}
+
 // InlineDisk gives the volume behind one of a pod's Claims that is a cloud disk named in the pod itself, or else nil.
 // No object says where such a disk is, so it is taken to be in the zone of the node that has it.
 func InlineDisk(claim Key, node *Node) *Volume {
@@ -175,6 +209,10 @@ func InlineDisk(claim Key, node *Node) *Volume {
 		return nil
 	}
 	disk := &Volume{Name: claim.Name, Claim: claim, Access: OneNode, Driver: driver}
+	if driver == awsDriver || driver == googleDriver {
+		// The scheduler keeps a second pod with one of these off the node that has it.
+		disk.Access = OnePod
+	}
 	if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" {
 		disk.Reach = Narrowed(nil, corev1.LabelTopologyZone, zone)
 	}

@@ -16,8 +16,10 @@ const (
 	Passed Filter = iota
 	// NodeRules are the node selector, required node affinity, taints and cordons.
 	NodeRules
+	// ClaimGone is as in model.Claim.
+	ClaimGone
 	VolumeReach
-	// VolumeInUse is a ReadWriteOncePod volume that another pod has.
+	// VolumeInUse is a volume for one pod that another has.
 	VolumeInUse
 	TopologySpread
 	PodAffinity
@@ -116,6 +118,10 @@ func (s *State) allow(p *Pod, nodes Set) Refusal {
 		return Refusal{Filter: NodeRules}
 	}
 	for v := range s.volumesOf(p) {
+		if v.gone {
+			clear(nodes)
+			return Refusal{ClaimGone, v.Claim.Name}
+		}
 		if nodes.Keep(s.reachOf(v)); nodes.Empty() {
 			return Refusal{VolumeReach, v.Claim.Name}
 		}

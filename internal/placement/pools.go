@@ -190,6 +190,23 @@ func (pools *Pools) usage(state *State) map[*Pool]map[corev1.ResourceName]int64 
 	return used
 }
 
+// Exceeded names the limit that each pool would pass with a copy of each of these nodes. Those that stay within theirs are left out.
+func (pools *Pools) Exceeded(state *State, like []*model.Node) map[*Pool]corev1.ResourceName {
+	used, exceeded := pools.usage(state), map[*Pool]corev1.ResourceName{}
+	for _, node := range like {
+		pool := pools.Keeping(node)
+		if pool == nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(pool.limits)) {
+			if used[pool][name] += capacity(node, name); used[pool][name] > pool.limits[name] {
+				exceeded[pool] = cmp.Or(exceeded[pool], name)
+			}
+		}
+	}
+	return exceeded
+}
+
 func capacity(node *model.Node, name corev1.ResourceName) int64 {
 	if name == model.ResourceNodes {
 		return 1000

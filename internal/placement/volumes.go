@@ -24,6 +24,8 @@ type volume struct {
 	// reach was worked out for the nodes of that revision.
 	reach    Set
 	revision int
+	// gone is as in model.Claim.
+	gone bool
 }
 
 func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
@@ -47,6 +49,7 @@ func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
 		if st.volumes[key] == nil {
 			st.add(&model.Volume{Claim: key, Access: claim.Access})
 		}
+		st.volumes[key].gone = claim.Gone
 	}
 	unlimited := func() []int { return slices.Repeat([]int{math.MaxInt32}, len(nodes.List)) }
 	for name, csiNode := range snapshot.CSINodes {
@@ -57,7 +60,28 @@ func newStorage(snapshot *model.Snapshot, nodes *Nodes) storage {
 			}
 		}
 	}
+	st.countEphemeral(snapshot, nodes)
 	return st
+}
+
+// countEphemeral gives the volumes that were made for one pod their share of its node's limit, for good.
+func (st *storage) countEphemeral(snapshot *model.Snapshot, nodes *Nodes) {
+	drivers := map[model.Key][]string{}
+	for key, claim := range snapshot.Claims {
+		if pod, driver := (model.Key{Namespace: key.Namespace, Name: claim.Pod}), st.volumes[key].Driver; claim.Pod != "" && st.attachable[driver] != nil {
+			drivers[pod] = append(drivers[pod], driver)
+		}
+	}
+	for _, pod := range snapshot.Pods {
+		if !pod.Template.Scheduling.EphemeralClaims || pod.Finished {
+			continue
+		}
+		for _, driver := range drivers[model.Key{Namespace: pod.Namespace(), Name: pod.Name}] {
+			if node, known := nodes.Number(pod.Node); known {
+				st.attachable[driver][node]--
+			}
+		}
+	}
 }
 
 func (st *storage) add(v *model.Volume) {

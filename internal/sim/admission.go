@@ -208,7 +208,7 @@ func (a *admitter) askAgain(awaited any, requests []heldRequest) {
 
 // refusedBeside finds a request that a rollout makes besides those for new pods. The run has taken it for granted.
 func (run *Run) refusedBeside(u *update) (Obstacle, *Replica) {
-	claims := 0
+	claims := admission.Usage{}
 	for _, r := range run.Touched {
 		op := admission.CreateReplicaSet
 		switch {
@@ -218,17 +218,17 @@ func (run *Run) refusedBeside(u *update) (Obstacle, *Replica) {
 			continue
 		case r.Kind == StatefulSet:
 			for _, template := range u.spec.ClaimTemplates {
-				claim := model.Key{Namespace: r.Workload.Namespace, Name: template + "-" + r.Pod.Name}
+				claim := model.Key{Namespace: r.Workload.Namespace, Name: template.For(r.Pod.Name)}
 				if run.snapshot.Claims[claim] == nil && run.State.Volume(claim.Namespace, claim.Name) == nil {
-					claims++
+					claims.AddClaim(template)
 				}
 			}
-			if refusal := run.Admission.ExceedsCount(r.Workload.Namespace, claims, "persistentvolumeclaims", "count/persistentvolumeclaims"); refusal != nil {
+			if refusal := run.Admission.Exceeds(r.Workload.Namespace, claims); refusal != nil {
 				return Obstacle{Code: catalog.ObstacleRefused, Admission: refusal}, r
 			}
 			continue
 		default:
-			if refusal := run.Admission.ExceedsCount(r.Workload.Namespace, 1, "count/replicasets.apps"); refusal != nil {
+			if refusal := run.Admission.Exceeds(r.Workload.Namespace, admission.Usage{"count/replicasets.apps": 1}); refusal != nil {
 				return Obstacle{Code: catalog.ObstacleRefused, Admission: refusal}, r
 			}
 		}

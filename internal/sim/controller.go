@@ -79,5 +79,8 @@ func (c *Cluster) newPod(w *Workload, request model.PodRequest, earlier *placeme
 	if earlier != nil {
 		request.Like, request.LikeTemplate = earlier.Pod, cmp.Or(request.LikeTemplate, c.snapshot.TemplateOf(earlier.Pod, w.spec()))
 	}
+	if spec := w.spec(); spec != nil && !spec.Template.Empty() {
+		request.Running = spec.Template
+	}
 	return c.converter.NewPod(request, c.snapshot.PriorityClasses)
 }

@@ -13,7 +13,7 @@ type deploymentController struct {
 	old *oldReplicaSets
 	// ready counts the new pods that are, and steps are those of an InSteps rollout that are still to come.
 	ready int
-	steps []int
+	steps []model.Step
 	// These are the pace of a rolling update.
 	surge, unavailable int
 	// resized says that the old ReplicaSets have been brought to the new number of replicas, which comes first.
@@ -21,7 +21,8 @@ type deploymentController struct {
 }
 
 func (run *Run) newDeploymentController(u *update) *deploymentController {
-	c := &deploymentController{Run: run, update: u, old: run.newOldReplicaSets(u.workload), steps: append(slices.Clip(u.spec.Strategy.Steps), 100)}
+	c := &deploymentController{Run: run, update: u, old: run.newOldReplicaSets(u.workload)}
+	c.steps = append(slices.Clip(u.spec.Strategy.Steps), model.Step{Traffic: 100, Percent: 100})
 	c.surge, c.unavailable = u.spec.Strategy.Pace(u.spec.Replicas)
 	return c
 }
@@ -65,11 +66,13 @@ func (c *deploymentController) step() bool {
 	if len(c.steps) == 0 {
 		return false
 	}
-	wanted := (c.spec.Replicas*min(c.steps[0], 100) + 99) / 100
+	// Argo rounds both revisions up.
+	share := func(percent int) int { return (c.spec.Replicas*min(percent, 100) + 99) / 100 }
+	wanted := max(share(c.steps[0].Percent), c.steps[0].Pods)
 	if c.ready < wanted {
 		return c.scaleUp(wanted)
 	}
-	c.old.scaleDown(c.spec.Replicas - wanted)
+	c.old.scaleDown(share(100 - c.steps[0].Traffic))
 	c.steps = c.steps[1:]
 	return true
 }

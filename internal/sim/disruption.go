@@ -71,15 +71,12 @@ func SyncBudget(spec *model.Budget, pods []*model.Pod) *model.Budget {
 		if pod.Live() {
 			live++
 		}
-		unscalable = unscalable || pod.Template.Controller.Kind == "Job" || pod.Template.Controller.Kind == "DaemonSet"
+		// Only the status that it had shows whether a custom kind has a scale subresource.
+		owner := pod.Template.Controller
+		custom := owner.Kind != "" && !owner.KeepsReplicas() && model.RevisionLabelOf(owner.Kind) == ""
+		unscalable = unscalable || owner.Kind == "Job" || owner.Kind == "DaemonSet" || custom && spec.SyncFailed
 	}
-	b.Expected, b.DesiredHealthy = live, live
-	if b.MaxUnavailable != nil {
-		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(b.MaxUnavailable, live, true)
-		b.DesiredHealthy = max(live-unavailable, 0)
-	} else if b.MinAvailable != nil {
-		b.DesiredHealthy, _ = intstr.GetScaledValueFromIntOrPercent(b.MinAvailable, live, true)
-	}
+	b.Expected, b.DesiredHealthy = live, b.DesiredHealthyOf(live)
 	needsScale := b.MaxUnavailable != nil || b.MinAvailable != nil && b.MinAvailable.Type == intstr.String
 	b.SyncFailed, b.Allowed = needsScale && unscalable, max(b.Expected-b.DesiredHealthy, 0)
 	if b.SyncFailed {

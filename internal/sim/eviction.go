@@ -19,7 +19,7 @@ type evictionAPI struct {
 
 // Evict asks the Eviction API for a replica's pod, and goes on asking until that agrees.
 func (run *Run) Evict(r *Replica) {
-	if hook := cmp.Or(run.holdsCordon(r), run.admitter.blocking(r, r.Pod, admission.Evict)); hook != nil {
+	if hook := cmp.Or(run.holdsDrain(r), run.admitter.blocking(r, r.Pod, admission.Evict)); hook != nil {
 		obstacle := &Obstacle{Code: catalog.ObstacleWebhook, Cause: EvictionRefused, Admission: hook.refusal}
 		run.admitter.hold(hook.service, r, obstacle, func() { run.Evict(r) })
 		return
@@ -36,14 +36,25 @@ func (run *Run) Evict(r *Replica) {
 	}
 }
 
-// holdsCordon gives a webhook that was down before the drain of a replica's node, which so cannot begin.
-func (run *Run) holdsCordon(r *Replica) *webhook {
-	if len(run.webhooks[admission.Taint]) == 0 || r.Home == placement.NoNode || !run.outage.Lost.Has(r.Home) || run.State.Nodes.List[r.Home].Cordoned {
+// holdsDrain gives a webhook that was down before the drain of a replica's node, and that keeps it from beginning or, in an upgrade, from
+// ending. An eviction passes a webhook on deletion by, but the kubelet's own request does not, so the node is never empty.
+func (run *Run) holdsDrain(r *Replica) *webhook {
+	node := r.Pod.At()
+	if node == placement.NoNode || !run.outage.Lost.Has(node) {
 		return nil
 	}
-	for i, hook := range run.webhooks[admission.Taint] {
-		if hook.service.Before+hook.service.Ready == 0 && run.Admission.Calls(hook.Webhook, admission.Taint, r.Pod.Pod, run.State.Nodes.List[r.Home]) == admission.Called {
-			return &run.webhooks[admission.Taint][i]
+	var requests []admission.Operation
+	if !run.State.Nodes.List[node].Cordoned {
+		requests = append(requests, admission.Taint)
+	}
+	if run.outage.Mode == catalog.ModeUpgraded {
+		requests = append(requests, admission.Delete)
+	}
+	for _, op := range requests {
+		for i, hook := range run.webhooks[op] {
+			if hook.service.Before+hook.service.Ready == 0 && run.Admission.Calls(hook.Webhook, op, r.Pod.Pod, run.State.Nodes.List[node]) == admission.Called {
+				return &run.webhooks[op][i]
+			}
 		}
 	}
 	return nil

@@ -137,10 +137,17 @@ func (k *kubelet) attach(r *Replica) bool {
 	if r.Unknown == doubtDriver {
 		r.Unknown = ""
 	}
+	if slices.ContainsFunc(r.Pod.ClaimNames(), model.IsInlineDisk) && k.mayLeaveItsZone(r.Pod) {
+		r.Unknown = doubtInlineDisk
+	}
 	if len(disks) > 0 && k.outage.Mode == catalog.ModeDeleted && r.Home != placement.NoNode && k.outage.Lost.Has(r.Home) {
 		r.delay(forcedDetach, forcedDetach)
 	}
 	return true
+}
+
+func (k *kubelet) mayLeaveItsZone(pod *placement.Pod) bool {
+	return k.Zones.Domains(k.State.Nodes.Eligibility(pod.Template.Scheduling.Rules).Suited).Count() > 1
 }
 
 // startingOnly says that the node's pods with the disk are all still waiting for it, so that it is not attached there.

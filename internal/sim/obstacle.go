@@ -79,6 +79,7 @@ var refusals = map[placement.Filter]struct {
 	sentence string
 }{
 	placement.NodeRules:          {catalog.ObstacleNoSuitableNode, "No {node} passes the pods' node selector, node affinity and tolerations"},
+	placement.ClaimGone:          {catalog.ObstacleVolume, "The pods' claim {subject} does not exist, is being deleted or has lost its volume"},
 	placement.VolumeReach:        {catalog.ObstacleVolume, "No {node}, and suits the pods, can mount their volumes"},
 	placement.VolumeInUse:        {catalog.ObstacleVolume, "No {node} takes the pods while another pod has the ReadWriteOncePod claim {subject}"},
 	placement.VolumeLimit:        {catalog.ObstacleVolume, "No {node}, and has room, can attach another volume"},
@@ -140,6 +141,10 @@ func (c *Cluster) ExplainRefusal(refusal placement.Refusal, pod *placement.Pod) 
 	case placement.VolumeReach:
 		if zones := c.Zones.Names(c.Zones.Domains(c.State.Reach(pod))); len(zones) == 1 {
 			ending = " in " + zones[0] + "."
+		}
+	case placement.VolumeInUse:
+		if model.IsInlineDisk(subject) {
+			return "Only one pod at a time can have the inline disk " + subject + "."
 		}
 	case placement.TopologySpread:
 		constraint := pod.Template.HardConstraint(subject)

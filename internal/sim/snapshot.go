@@ -107,7 +107,7 @@ func (c *Cluster) newVolumes(w *Workload, pod *placement.Pod) (volumes []*model.
 	}
 	zone := c.State.Nodes.List[pod.At()].Labels[c.Zones.Key]
 	for _, template := range w.spec().ClaimTemplates {
-		claim := model.Key{Namespace: w.Namespace, Name: template + "-" + pod.Name}
+		claim := model.Key{Namespace: w.Namespace, Name: template.For(pod.Name)}
 		if zone != "" && c.State.Volume(claim.Namespace, claim.Name) == nil {
 			volumes = append(volumes, &model.Volume{Name: "new/" + claim.Namespace + "/" + claim.Name, Claim: claim, Reach: model.Narrowed(nil, c.Zones.Key, zone)})
 		}

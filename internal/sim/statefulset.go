@@ -91,10 +91,16 @@ func (c *statefulSetController) addNext(set *statefulSet) {
 	case !heldUp(last) && !slices.ContainsFunc(set.members, heldUp):
 		return
 	}
-	like := model.Pod{Labels: last.Pod.Labels, Template: last.Pod.Template, Claims: spec.Claims, Detail: last.Pod.Detail}
-	r := c.addReplica(last.Controller, c.converter.Member(&like, next, spec.ClaimTemplates))
+	r := c.addLike(last, next)
 	set.members = append(set.members, r)
 	c.submit(r, r.Pod)
+}
+
+// addLike adds a member of another's revision.
+func (c *statefulSetController) addLike(other *Replica, ordinal int) *Replica {
+	spec := other.Workload.spec()
+	like := model.Pod{Labels: other.Pod.Labels, Template: other.Pod.Template, Claims: spec.Claims, Detail: other.Pod.Detail}
+	return c.addReplica(other.Controller, c.converter.Member(&like, ordinal, spec.ClaimTemplates))
 }
 
 func (set *statefulSet) firstUnready() *Replica {
@@ -108,7 +114,7 @@ func (set *statefulSet) firstUnready() *Replica {
 }
 
 func (c *statefulSetController) remake(set *statefulSet, r *Replica) {
-	if set.update != nil && (r.Disruption == Updated || r.Was == Missing) {
+	if set.update != nil && (r.Disruption == Updated || r.Controller == set.update.controller) {
 		r.Controller = set.update.controller
 		c.create(r, set.update.member(c.Cluster, r.Pod.Ordinal(), r.Original))
 		return
@@ -162,10 +168,13 @@ func (c *statefulSetController) roll(u *update) {
 	}
 	*set = statefulSet{update: u}
 	for n := spec.FirstOrdinal; n < spec.FirstOrdinal+spec.Replicas; n++ {
-		r := byOrdinal[n]
-		if r == nil {
+		r, keepsRevision := byOrdinal[n], n < spec.FirstOrdinal+spec.Strategy.Partition
+		switch {
+		case r == nil && keepsRevision && len(set.members) > 0:
+			r = c.addLike(set.members[0], n)
+		case r == nil:
 			r = c.addReplica(u.controller, u.member(c.Cluster, n, nil))
-		} else if n >= spec.FirstOrdinal+spec.Strategy.Partition {
+		case !keepsRevision:
 			set.outdated = append(set.outdated, r)
 		}
 		set.members = append(set.members, r)

@@ -23,8 +23,10 @@ const (
 // The doubts that an actor raises about one replica, or that are looked for again.
 const (
 	doubtDriver          = "Whether its volume can be used twice depends on the storage driver."
+	doubtInlineDisk      = "The scheduler does not know where its inline disk is, and may pick a node in another zone."
+	doubtRemadeClaim     = "Its claim is going. The StatefulSet makes an empty one once that is gone, and where that can be made is not known."
 	doubtNewVolume       = "Each of its pods gets a new volume, and where that can be made is not known."
-	doubtOrderedQuorum   = "A member may need a majority to become ready, and its StatefulSet starts one at a time. podManagementPolicy: Parallel starts them together."
+	doubtOrderedQuorum   = "A member may need a majority to become ready, and its StatefulSet starts one at a time. Made again with podManagementPolicy: Parallel, it would start them together."
 	doubtToleratesCordon = "Its pods tolerate the cordon, so a replacement can land on a drained node and stay there."
 	doubtUnexplained     = "The scheduler refuses one of its pods now, for a reason that is not modelled."
 	doubtWebhookMatch    = "A fail-closed webhook has no ready pod. Whether it is called depends on its matchConditions, or on a namespace that was not read."
@@ -153,6 +155,11 @@ func (run *Run) Unknown(r *Replica, met Obstacle) string {
 		return doubtUnreadSet
 	case met.Refusal.Filter == placement.Room && run.unmeasured:
 		return doubtUnreadRoom
+	case met.Refusal.Filter == placement.ClaimGone && r.Kind == StatefulSet:
+		return doubtRemadeClaim
+	case met.Refusal.Filter == placement.ClaimGone, met.Refusal.Filter != placement.Passed && r.Unknown == doubtOrderedQuorum:
+		// With no node, it does not matter what else it would wait for.
+		return ""
 	}
 	for _, claim := range r.Pod.ClaimNames() {
 		if run.State.Volume(r.Pod.Namespace(), claim) == nil && r.Kind != NoController {

@@ -29,6 +29,22 @@ func (w *workloadAnalysis) level() catalog.Level {
 	return catalog.LevelNone
 }
 
+// Risks names what can put it at LevelRisk, besides skew. It has those too that a graver one hides, so that mending adds none.
+func (w *Workload) Risks() (names []string) {
+	for _, finding := range w.Findings {
+		if (finding.Alert != "" || finding == catalog.MajorityInOneZone || finding == catalog.NoFailover) && !w.Mutes(finding) {
+			names = append(names, finding.Name)
+		}
+	}
+	if w.Blocked > 0 {
+		names = append(names, "blocked_pods")
+	}
+	if slices.ContainsFunc(w.Minimums, (*Minimum).BreaksWithAZone) {
+		names = append(names, string(catalog.ImpactBelowMinimum))
+	}
+	return names
+}
+
 // LacksMajority says that it is in what looks like a quorum, and no more than half of the members are ready.
 // That is an outage only if it declares so.
 func (w *Workload) LacksMajority() bool {

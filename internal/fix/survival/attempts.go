@@ -94,7 +94,7 @@ func (s *search) placings(w *subject) (ways [][]fix.Edit) {
 		return nil
 	}
 	add := func(zones int, first ...fix.Edit) {
-		for _, replicas := range enoughReplicas(w.Workload, zones) {
+		for _, replicas := range enoughReplicas(w.Workload, w.Replicas, zones) {
 			edits := first
 			if replicas > w.Replicas {
 				edits = append(slices.Clip(first), fix.SetReplicas{Replicas: replicas, Autoscaler: s.advisor.Autoscalers.Of(w.Workload.Workload)})
@@ -105,6 +105,9 @@ func (s *search) placings(w *subject) (ways [][]fix.Edit) {
 				}
 				if way := slices.Concat(edits, spreading); len(way) > 0 && (replicas == w.Replicas || !c.SharesNoVolume()) {
 					ways = append(ways, way)
+					if w.surgeStalls {
+						ways = append(ways, append(slices.Clip(way), fix.NoSurge{}))
+					}
 				}
 			}
 		}
@@ -132,13 +135,13 @@ func usableZones(w *spread.Workload) (zones int) {
 
 // enoughReplicas gives the fewest that keep the workload's own minimum outside the fullest zone, if any number does.
 // For a minimum that it shares with others, one more is tried too.
-func enoughReplicas(w *spread.Workload, zones int) []int {
+func enoughReplicas(w *spread.Workload, least, zones int) []int {
 	shared := func(m *spread.Minimum) bool { return len(m.Among) > len(w.Pods) }
 	most := 2*w.Replicas + zones
 	for _, m := range w.Minimums {
 		most += 2 * m.Pods
 	}
-	for replicas := w.Replicas; zones > 1 && replicas <= most; replicas++ {
+	for replicas := least; zones > 1 && replicas <= most; replicas++ {
 		left := replicas - (replicas+zones-1)/zones
 		switch {
 		case left == 0 || slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return !shared(m) && left < m.Of(replicas) }):
@@ -194,6 +197,7 @@ func (s *search) bears(w *subject, r *fix.Result) bool {
 		return true
 	}
 	w.objection, w.piledUp = objection, w.piledUp || objection.Code == fix.PilesUp
+	w.surgeStalls = w.surgeStalls || objection.Code == fix.LaterRolloutsMayStall
 	return false
 }
 
@@ -222,7 +226,7 @@ func unsafe(w *subject, r *fix.Result) bool {
 
 func unsafeEdit(w *subject, edit fix.Edit) bool {
 	switch e := edit.(type) {
-	case fix.AddConstraint, fix.EditConstraints:
+	case fix.AddConstraint, fix.EditConstraints, fix.NoSurge:
 		return false
 	case fix.SetReplicas:
 		_, safe := fix.OneMoreReplica(w.Workload, e.Autoscaler)

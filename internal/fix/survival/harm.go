@@ -52,6 +52,10 @@ func (h Harm) Certain() Harm {
 	return h &^ MayNotRecover
 }
 
+func (h Harm) notCertain() bool {
+	return h&(NotRecovered|MayNotRecover) == MayNotRecover
+}
+
 // Worst is the greatest of the set, or 0.
 func (h Harm) Worst() Harm {
 	return Harm(1 << bits.Len8(uint8(h)) >> 1)
@@ -84,7 +88,7 @@ type Counts struct {
 func (c *Counts) add(h Harm) {
 	for count, holds := range map[*int]bool{
 		&c.Down: h&(Down|CutOff) != 0, &c.BelowMinimum: h&BelowMinimum != 0, &c.LosesMajority: h&LosesMajority != 0,
-		&c.NotRecovered: h&NotRecovered != 0, &c.NotCertain: h&(NotRecovered|MayNotRecover) == MayNotRecover,
+		&c.NotRecovered: h&NotRecovered != 0, &c.NotCertain: h.notCertain(),
 	} {
 		if holds {
 			*count++

@@ -22,6 +22,10 @@ type Nodes struct {
 	Count int    `json:"count"`
 	// Like names a node that they copy.
 	Like string `json:"like"`
+	// Exceeds names a limit of the pool that all its new nodes together would pass.
+	Exceeds corev1.ResourceName `json:"exceeds,omitempty"`
+	// Karpenter keeps the pool, and may take idle nodes away again.
+	Karpenter bool `json:"-"`
 }
 
 // supply is the nodes that the trials add.
@@ -89,9 +93,10 @@ func (s *supply) likes() (likes []*model.Node) {
 }
 
 func (s *supply) list() []Nodes {
-	list := []Nodes{}
+	list, exceeded := []Nodes{}, s.today.Exceeded(s.likes())
 	for _, node := range s.sorted() {
-		list = append(list, Nodes{s.placeOf(node).pool, s.placeOf(node).zone, s.added[node], node.Name})
+		at := s.placeOf(node)
+		list = append(list, Nodes{at.pool, at.zone, s.added[node], node.Name, exceeded[at.pool], node.NodePool() != ""})
 	}
 	slices.SortStableFunc(list, func(a, b Nodes) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Zone, b.Zone)) })
 	return list

@@ -60,6 +60,8 @@ type subject struct {
 	objection fix.Objection
 	// piledUp says that some attempt's rollout took all its pods to one zone.
 	piledUp bool
+	// surgeStalls says that with more replicas its rollouts would have no place for one more pod.
+	surgeStalls bool
 	// outages are the attempts that were refused only because their rollout would stop it.
 	outages []string
 	// blamed was objected to among others that were new, any of which may have done the harm.

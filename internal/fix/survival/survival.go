@@ -37,6 +37,9 @@ type Plan struct {
 	Changes, Withheld []*Change
 	// Left has the worst first.
 	Left []Left
+	// NotCertain are those that After counts so.
+	NotCertain []model.Workload
+	TooFew     []TooFew
 }
 
 // AddedNodes counts the Nodes.
@@ -70,6 +73,10 @@ func Find(in Input) *Plan {
 		if w.chosen {
 			plan.Before.add(w.before)
 			plan.After.add(w.harm)
+			plan.TooFew = append(plan.TooFew, s.tooFew(w)...)
+			if w.harm.notCertain() {
+				plan.NotCertain = append(plan.NotCertain, w.Workload.Workload)
+			}
 		}
 		if w.chosen && w.harm.Certain() != 0 || w.harm&stops != 0 {
 			harmed[w] = s.left(w)

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
@@ -260,6 +261,45 @@ func TestNoChangeBreaksAQuota(t *testing.T) {
 			c.Deployment("web", single, changes...)
 			c.Quota(corev1.ResourcePods, "1", "1")
 		}, want: "left web saves 0: .*not safe.*ResourceQuota.*"}})
+	}
+}
+
+func TestMoreReplicasLeaveLaterRolloutsAWay(t *testing.T) {
+	for pods, want := range map[string]string{"3": "", "2": " Set maxSurge: 0 and maxUnavailable: 1.*"} {
+		check(t, map[string]scenario{"a quota of " + pods: {unsafe: true, build: func(c *ct.Cluster) {
+			c.Deployment("web", single, ct.Spread())
+			c.Quota(corev1.ResourcePods, pods, "1")
+		}, want: `unsafe web saves 0: Set replicas: 2\.` + want}})
+	}
+}
+
+func TestAnAutoscalersMinimumCanBeTooFew(t *testing.T) {
+	for least, want := range map[int32]string{1: "[2]", 2: "[]"} {
+		c := ct.New()
+		c.Zones("abc", 1)
+		c.Deployment("web", oneEach, ct.Spread())
+		c.Autoscaler("web", least)
+		c.Settle()
+		var got []int
+		for _, w := range survival.Find(inputOf(c.Store().Snapshot(), false)).TooFew {
+			got = append(got, w.Replicas)
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("with a minimum of %d: got %v, want %s", least, got, want)
+		}
+	}
+}
+
+func TestNewNodesAreHeldAgainstTheirPoolsLimit(t *testing.T) {
+	for limit, want := range map[string]corev1.ResourceName{"24": "cpu", "1000": ""} {
+		c := ct.New()
+		c.Zones("abc", 1, ct.InNodePool("default"))
+		c.NodePool("default").Spec.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(limit)}
+		c.Deployment("web", ct.At{"a": 3, "b": 3, "c": 3}, ct.Spread(), ct.Asks("2", "1Gi"))
+		c.Settle()
+		if nodes := survival.Find(inputOf(c.Store().Snapshot(), false)).Nodes; len(nodes) == 0 || nodes[0].Exceeds != want {
+			t.Errorf("under a limit of %s: got %+v", limit, nodes)
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ func lacks(snapshot *model.Snapshot, hasVolumes bool) []model.Gap {
 		if !nodes[pod.Node] {
 			noNode++
 		}
-		if !hasVolumes && pod.Node != "" && len(pod.Claims) > 0 {
+		if !hasVolumes && pod.Node != "" && pod.HasClaims() {
 			noVolume++
 		}
 	}

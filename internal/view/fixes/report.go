@@ -26,6 +26,9 @@ type Report struct {
 	Withheld   int          `json:"withheld"`
 	Left       []Left       `json:"left"`
 	NotChecked []NotChecked `json:"notChecked"`
+	// NotCertain names those that After counts so.
+	NotCertain      []Workload `json:"notCertain"`
+	TooFewAtMinimum []TooFew   `json:"tooFewAtMinimum"`
 
 	plan *survival.Plan
 	gaps []model.Gap
@@ -67,6 +70,12 @@ type Left struct {
 	Sentence   string   `json:"sentence"`
 }
 
+// TooFew is survival.TooFew for a script.
+type TooFew struct {
+	Workload
+	Replicas int `json:"replicas"`
+}
+
 // NotChecked is model.Gap for a script.
 type NotChecked struct {
 	Code     string `json:"code"`
@@ -77,7 +86,8 @@ type NotChecked struct {
 func New(plan *survival.Plan, chosen *spread.Result, gaps []model.Gap) *Report {
 	r := &Report{
 		Before: plan.Before, After: After{Counts: plan.After, Nodes: plan.AddedNodes()}, Nodes: plan.Nodes, Withheld: len(plan.Withheld),
-		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, plan: plan, gaps: slices.Concat(zonesOut(chosen.Zones), gaps, outages(chosen.Workloads)),
+		Changes: []Change{}, Left: []Left{}, NotChecked: []NotChecked{}, NotCertain: []Workload{}, TooFewAtMinimum: []TooFew{},
+		plan: plan, gaps: slices.Concat(zonesOut(chosen.Zones), gaps, outages(chosen.Workloads)),
 	}
 	for _, change := range plan.Changes {
 		r.After.Pods += change.Pods
@@ -87,6 +97,12 @@ func New(plan *survival.Plan, chosen *spread.Result, gaps []model.Gap) *Report {
 	}
 	for _, left := range plan.Left {
 		r.Left = append(r.Left, Left{newWorkload(left.Workload, left.Saves), conditions(left.Harm), left.Sentence})
+	}
+	for _, w := range plan.NotCertain {
+		r.NotCertain = append(r.NotCertain, newWorkload(w, nil))
+	}
+	for _, w := range plan.TooFew {
+		r.TooFewAtMinimum = append(r.TooFewAtMinimum, TooFew{newWorkload(w.Workload, nil), w.Replicas})
 	}
 	for _, gap := range r.gaps {
 		r.NotChecked = append(r.NotChecked, NotChecked{gap.Code, gap.Sentence()})

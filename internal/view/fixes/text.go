@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spread-exporter/spread-exporter/internal/fix/survival"
+	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/terminal"
 )
 
@@ -65,24 +66,22 @@ func (r *Report) Text(how Invocation) string {
 		page.Prose("", r.gaps[0].Lack+".")
 		page.Gap()
 	}
-	if r.Before == (survival.Counts{}) {
-		page.Linef(terminal.Good, "No zone's loss stops a chosen workload or keeps it from recovering, so there is nothing to change.")
-	} else {
+	switch {
+	case r.Before != survival.Counts{}:
 		page.Table("", r.counts())
+	case len(r.gaps)+len(r.TooFewAtMinimum) > 0:
+		page.Linef(terminal.Warn, "As far as was checked, there is nothing to change at today's sizes.")
+	default:
+		page.Linef(terminal.Good, "No zone's loss stops a chosen workload or keeps it from recovering, so there is nothing to change.")
 	}
 	r.writeNodes(page)
 	r.writeChanges(page)
 	r.writeLeft(page)
+	r.writeDoubts(page)
 	r.writeNext(page)
 	if len(r.gaps) > 0 {
-		var subjects, supplies []string
-		for _, gap := range r.gaps {
-			if subjects = append(subjects, gap.Subject); !slices.Contains(supplies, gap.Supply) {
-				supplies = append(supplies, gap.Supply)
-			}
-		}
 		page.Gap()
-		page.Prose("Not checked: ", strings.Join(subjects, "; ")+". "+strings.Join(supplies, " "))
+		page.Prose("Not checked: ", gate.NotChecked(r.gaps))
 	}
 	return page.String()
 }
@@ -108,7 +107,13 @@ func (r *Report) writeNodes(page *screen) {
 		if i == len(r.Nodes)-1 || r.Nodes[i+1].Pool != nodes.Pool {
 			page.Prose("  Pool "+nodes.Pool+": ", strings.Join(places, ", "))
 			places = nil
+			if nodes.Exceeds != "" {
+				page.Prose("    ", fmt.Sprintf("That passes the pool's limit on %s, so raise it first.", nodes.Exceeds))
+			}
 		}
+	}
+	if slices.ContainsFunc(r.Nodes, func(nodes survival.Nodes) bool { return nodes.Karpenter }) {
+		page.Prose("  ", "Karpenter may take idle nodes away again. whatif says which it would add when a zone is lost.")
 	}
 }
 
@@ -138,6 +143,20 @@ func (r *Report) writeLeft(page *screen) {
 		all.add(left.Conditions[0], left.Sentence, left.Workload)
 	}
 	page.groups(all.list)
+}
+
+func (r *Report) writeDoubts(page *screen) {
+	var all groups
+	for _, w := range r.NotCertain {
+		all.add("not certain", "It may not recover. whatif says why.", w)
+	}
+	for _, w := range r.TooFewAtMinimum {
+		all.add("scaled down", fmt.Sprintf("Its HorizontalPodAutoscaler can leave too few pods to bear a zone's loss. That takes %d.", w.Replicas), w.Workload)
+	}
+	if len(all.list) > 0 {
+		page.Headingf("Still in doubt")
+		page.groups(all.list)
+	}
 }
 
 func (page *screen) groups(all []*group) {

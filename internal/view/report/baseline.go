@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/spread-exporter/spread-exporter/internal/catalog"
+	"github.com/spread-exporter/spread-exporter/internal/forecast"
 	"github.com/spread-exporter/spread-exporter/internal/gate"
 	"github.com/spread-exporter/spread-exporter/internal/model"
 	"github.com/spread-exporter/spread-exporter/internal/spread"
@@ -27,15 +28,16 @@ func (p Problem) as(condition, detail string, severity int) Problem {
 	return p
 }
 
-// levelSeverity rises from risk, through an outage with some ready pods, to one with none.
-func levelSeverity(w *spread.Workload) int {
-	switch {
-	case w.Level != catalog.LevelOutage:
-		return 1
-	case w.Ready > 0:
-		return 2
+// atItsLevel lets a baseline cover the problem until an outage deepens, or a risk gains a reason.
+func (p Problem) atItsLevel(w *spread.Workload) Problem {
+	p = p.as(atLevel, "", 0)
+	if w.Level == catalog.LevelOutage {
+		outage := forecast.OutageOf(w)
+		p.fault.Impact, p.fault.Severity = outage.Impact, outage.Severity
+	} else {
+		p.fault.Impact, p.fault.Reasons = catalog.ImpactNone, w.Risks()
 	}
-	return 3
+	return p
 }
 
 // rollingOut keeps a pod that is known to be Pending from covering a rollout that has not ended.
@@ -62,7 +64,7 @@ func (c *Check) compare(s *Selection, criteria Criteria) {
 	for _, w := range s.Result.Workloads {
 		strictest.hold(w, everything)
 	}
-	c.Baseline = gate.NewBaseline("check", strictest.faults())
+	c.Baseline = gate.NewBaseline("check", "", strictest.faults())
 
 	// A fault that these criteria let pass is neither new nor mended.
 	own, unasked, chosen := sets.New(c.faults()...), sets.New(strictest.faults()...), s.Result.Names()

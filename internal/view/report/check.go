@@ -146,13 +146,13 @@ func levelProblem(w *spread.Workload) Problem {
 	}
 	problem := problemf(w, "its level is %s: %s", w.Level, strings.Join(reasons, ", "))
 	problem.Cause = row.Cause
-	return problem.as(atLevel, "", levelSeverity(w))
+	return problem.atItsLevel(w)
 }
 
 func (c *Check) hold(w *spread.Workload, criteria Criteria) {
 	muted := w.Muted && criteria.SkipMuted
 	if len(w.Pods) == 0 && !muted && criteria.Level == "" {
-		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none").as(atLevel, "", levelSeverity(w)))
+		c.Doubts = append(c.Doubts, problemf(w, "it wants pods and has none").atItsLevel(w))
 		return
 	}
 	if muted || len(w.Constraints)+len(criteria.Findings) == 0 && criteria.Level == "" {

@@ -217,6 +217,8 @@ func (s *Scenario) worstMoments() (all groups) {
 		case label != "":
 		case w.ReadyAfter == 0 && w.Certainty != catalog.Unknown:
 			label = "Stays down"
+		case w.ReadyAfter == 0:
+			label = "May stay down"
 		case w.Ready == 1 && !sometimes:
 			label = onePod
 		case sometimes:
