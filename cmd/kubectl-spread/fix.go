@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,8 +74,8 @@ first. They are played together, rollouts included. Nothing is done to the clust
 
 func (f *fixFlags) answer(v *view) (*fixes.Report, error) {
 	snapshot := v.data.Snapshot()
-	if stale := model.Stale(v.data.Watches()); len(stale) > 0 {
-		return nil, fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(stale, ", "))
+	if err := v.checkWatches(); err != nil {
+		return nil, err
 	}
 	analysis := v.memory.Analyze(snapshot, v.analysis, time.Now())
 	selection := report.Select(snapshot, v.analysis, analysis, v.filter)

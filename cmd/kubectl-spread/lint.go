@@ -149,8 +149,8 @@ func (r *lintRun) cluster(ctx context.Context) (*model.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if stale := model.Stale(v.data.Watches()); len(stale) > 0 {
-		return nil, fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(stale, ", "))
+	if err := v.checkWatches(); err != nil {
+		return nil, err
 	}
 	return v.data.Snapshot(), nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spread-exporter/spread-exporter/internal/model"
@@ -55,4 +56,12 @@ func (v *view) where() string {
 func (v *view) troubles() (broken, denied []string) {
 	watches := v.data.Watches()
 	return model.Stale(watches), model.Denied(watches)
+}
+
+// checkWatches refuses to answer from a cluster that may have changed unseen.
+func (v *view) checkWatches() error {
+	if stale := model.Stale(v.data.Watches()); len(stale) > 0 {
+		return fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(stale, ", "))
+	}
+	return nil
 }

@@ -152,8 +152,8 @@ func (f *whatifFlags) run(ctx context.Context, source *source, names []string) (
 
 func (f *whatifFlags) answer(v *view) (*whatif.Report, error) {
 	snapshot := v.data.Snapshot()
-	if stale := model.Stale(v.data.Watches()); len(stale) > 0 {
-		return nil, fmt.Errorf("could not tell, because the watch of %s is broken", strings.Join(stale, ", "))
+	if err := v.checkWatches(); err != nil {
+		return nil, err
 	}
 	analysis := v.memory.Analyze(snapshot, v.analysis, time.Now())
 	selection := report.Select(snapshot, v.analysis, analysis, v.filter)

@@ -21,22 +21,15 @@ type Fit struct {
 	// Untolerated are the taints that reserve the node for other pods, and
 	// Passing the transient ones, tolerated or not.
 	Untolerated, Passing []corev1.Taint
-
-	unsuited bool
-}
-
-// Suits says whether the pod belongs on the node, once that is up.
-func (f Fit) Suits() bool {
-	return !f.unsuited
 }
 
 // Fits gives the reasons behind Eligibility, for each node by its number.
 func (n *Nodes) Fits(rules *model.Rules) []Fit {
-	suited, affine := n.Eligibility(rules).Suited, n.Selected(rules.Affinity)
+	affine := n.Selected(rules.Affinity)
 	selectorKeys := slices.Sorted(maps.Keys(rules.NodeSelector))
 	fits := make([]Fit, len(n.List))
 	for i, node := range n.List {
-		fit := Fit{Node: node, Up: n.Up.Has(i), UnmetAffinity: !affine.Has(i), unsuited: !suited.Has(i)}
+		fit := Fit{Node: node, Up: n.Up.Has(i), UnmetAffinity: !affine.Has(i)}
 		for _, key := range selectorKeys {
 			if !n.WithLabel(key, rules.NodeSelector[key]).Has(i) {
 				fit.UnmetSelector = append(fit.UnmetSelector, key+"="+rules.NodeSelector[key])

@@ -19,12 +19,6 @@ type Search struct {
 	Slack int
 }
 
-// SchedulerLimit is how many feasible nodes kube-scheduler scores by default, in a cluster of so many.
-func SchedulerLimit(nodes int) int {
-	percent := max(50-nodes/125, 5)
-	return max(nodes*percent/100, 100)
-}
-
 func (search Search) below(n int) int {
 	if search.Rand == nil || n == 0 {
 		return 0
