@@ -191,7 +191,7 @@ func (f *whatifFlags) gaps(snapshot *model.Snapshot, chosen *spread.Result, scen
 		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == forecast.CodeZones })
 	}
 	if f.upgrade.asked() {
-		// No autoscaler plays a part in it.
+		// No autoscaler adds nodes in it. KarpenterWaits says where the NodePools matter all the same.
 		gaps = slices.DeleteFunc(gaps, func(gap model.Gap) bool { return gap.Code == "nodepools" })
 	}
 	// It is usual to cordon nodes, and then to ask about their drain.

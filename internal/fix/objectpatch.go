@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -49,7 +48,7 @@ func (r *Result) ObjectPatches() []ObjectPatch {
 		replicas = scaled.fields()
 	}
 	if slices.ContainsFunc(own, func(edit Edit) bool { return edit == NoSurge{} }) {
-		replicas.Strategy = &appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: NoSurge{}.fields()}
+		replicas.Strategy = NoSurge{}.strategy()
 	}
 	var patches []ObjectPatch
 	if len(own) > 0 {

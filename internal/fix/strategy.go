@@ -10,14 +10,19 @@ import (
 // NoSurge has a rolling update remove an old pod before it makes a new one.
 type NoSurge struct{}
 
-func (NoSurge) fields() *appsv1.RollingUpdateDeployment {
-	return &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+func (NoSurge) strategy() *appsv1.DeploymentStrategy {
+	update := &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+	return &appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: update}
 }
 
 func (e NoSurge) apply(d *draft) {
-	update := e.fields()
+	update := e.strategy().RollingUpdate
 	d.spec.Strategy.MaxSurge, d.spec.Strategy.MaxUnavailable = update.MaxSurge, update.MaxUnavailable
-	d.patch = update
+	if d.scaled == nil {
+		d.patch = update
+	} else if d.scaled.Autoscaler == nil {
+		d.patch = specPatch[replicasPatch]{replicasPatch{Replicas: d.scaled.Replicas, Strategy: e.strategy()}}
+	}
 }
 
 // Sentence says what to do.

@@ -163,6 +163,12 @@ func TestAReplacementFollowsItsControllerAndItsDisks(t *testing.T) {
 		"a StatefulSet makes such a claim again": {drained, func(c *ct.Cluster) {
 			addClaim(c, disk(c, statefulSet(c, ct.At{"a": 1})[0], corev1.ReadWriteOnce)).DeletionTimestamp = &metav1.Time{Time: ct.Then}
 		}, "1 0 0 down volume=1 unknown"},
+		"but not one that its members share": {drained, func(c *ct.Cluster) {
+			pod := statefulSet(c, ct.At{"a": 1})[0]
+			volume := disk(c, pod, corev1.ReadWriteMany)
+			volume.Spec.ClaimRef.Name, pod.Spec.Volumes[0].PersistentVolumeClaim.ClaimName = "shared", "shared"
+			addClaim(c, volume).DeletionTimestamp = &metav1.Time{Time: ct.Then}
+		}, "1 0 0 down volume=1"},
 		"ephemeral volumes take the slots": {drained, func(c *ct.Cluster) {
 			disk(c, c.Deployment("web", ct.At{"a": 1})[0], corev1.ReadWriteOnce)
 			for _, pod := range c.Deployment("build", ct.At{"b": 1, "c": 1}) {

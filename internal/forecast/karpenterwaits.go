@@ -53,6 +53,12 @@ func (f *Forecaster) KarpenterWaits(snapshot *model.Snapshot, scenario Scenario)
 			protected.Insert(w.Namespace + "/" + cmp.Or(w.Name, w.Type+"s"))
 		}
 	}
+	for _, gap := range snapshot.Gaps {
+		if gap.Code == "nodepools" && karpenters.Len() > 0 {
+			gap.Subject = "whether Karpenter's limits and budgets allow it (nodepools)"
+			gaps = append(gaps, gap)
+		}
+	}
 	if names := terminal.Some(sets.List(protected)); protected.Len() > 0 {
 		gaps = append(gaps, model.Gap{
 			Code: "do_not_disrupt", Subject: "whether Karpenter would wait for " + names,

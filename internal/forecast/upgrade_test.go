@@ -158,6 +158,18 @@ func TestKarpenterHasItsOwnReasonsToWait(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeOnKarpenterNamesNodePoolsThatWereNotRead(t *testing.T) {
+	c := threeNodes()
+	c.Node("made", "a", ct.InNodePool("default"))
+	snapshot := c.Store().Snapshot()
+	snapshot.Gaps = []model.Gap{{Code: "nodepools"}}
+	for node, want := range map[string]int{"made": 1, "a0": 0} {
+		if gaps := forecaster(snapshot, forecast.Options{}).KarpenterWaits(snapshot, upgradeOf(surge, node)); len(gaps) != want {
+			t.Errorf("for %s: got %v", node, gaps)
+		}
+	}
+}
+
 func TestAPodThatLandsOnAnOldNodeMovesAgain(t *testing.T) {
 	for nodes, want := range map[string]int{"a0": 1, "a0 b0": 2} {
 		c := ct.New()

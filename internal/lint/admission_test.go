@@ -90,6 +90,8 @@ func TestAWebhookOfTheManifestsCanHarmNeighbours(t *testing.T) {
 	wantPlacement(t, result, "web replaces 0, places 1 of 1, finishes")
 	wantText(t, result, "deployment/api in shop: not_recovered", "policy.example.com")
 	wantText(t, gated(strings.Replace(manifests, "replicas: 1,", "replicas: 1, "+recreate+",", 1), c), "but the next stalls", "exempt these pods")
+	daemons := "\n---\n{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: policy}}\n"
+	wantText(t, gated(strings.Replace(manifests, "replicas: 1,", "replicas: 1, "+recreate+",", 1)+daemons, c), "but the next may stall")
 }
 
 func TestAManifestIsDownWithWhatItNeeds(t *testing.T) {

@@ -22,6 +22,9 @@ const orders = 6
 
 // tryOnCluster applies the workloads one after another, and returns the cluster that they leave.
 func (l *linter) tryOnCluster() *trial {
+	if l.Cluster.Read("persistentvolumeclaims") {
+		l.markMissingClaims()
+	}
 	cluster := sim.New(l.before, l.analysis)
 	valid := slices.DeleteFunc(slices.Clone(l.workloads), func(w *workload) bool { return w.invalid })
 	for _, w := range valid {
@@ -37,7 +40,7 @@ func (l *linter) tryOnCluster() *trial {
 	for before := 0; len(waiting) != before; {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *workload) bool {
-			rollout := w.try(cluster, thisRevision)
+			rollout := l.try(w, cluster, thisRevision)
 			if !rollout.MayStall() {
 				w.land(cluster, rollout)
 			}
@@ -48,7 +51,7 @@ func (l *linter) tryOnCluster() *trial {
 		unapplied := l.newTrial(cluster.Snapshot())
 		var stalls []*proposal
 		for _, w := range waiting {
-			stalls = append(stalls, w.land(cluster, w.try(cluster, thisRevision))...)
+			stalls = append(stalls, w.land(cluster, l.try(w, cluster, thisRevision))...)
 		}
 		l.prove(unapplied, stalls)
 	}
@@ -65,7 +68,7 @@ func (l *linter) tryOnCluster() *trial {
 	var stalls []*proposal
 	for _, w := range valid {
 		if w.placement.Rollout == Finishes && w.Kind.Kind != statefulSet {
-			stalls = append(stalls, w.judgeRollout(w.try(after.Cluster(), nextRevision), nextRevision)...)
+			stalls = append(stalls, w.judgeRollout(l.try(w, after.Cluster(), nextRevision), nextRevision)...)
 		}
 	}
 	l.prove(after, stalls)
@@ -76,8 +79,15 @@ func (l *linter) tryOnCluster() *trial {
 	return after
 }
 
-func (w *workload) try(cluster *sim.Cluster, hash string) *sim.Rollout {
-	return cluster.TryRollout(cluster.Workload(w.name()), w.revision(hash, w.replicas), orders)
+func (l *linter) try(w *workload, cluster *sim.Cluster, hash string) *sim.Rollout {
+	rollout := cluster.TryRollout(cluster.Workload(w.name()), w.revision(hash, w.replicas), orders)
+	met, unplayed := rollout.Obstacle, len(l.others) > 0
+	// What the manifests' other objects make is not played, and may be the missing claim, or the pods of a webhook that they bring.
+	missing := met.Refusal.Filter == placement.ClaimGone && l.Cluster.Claims[model.Key{Namespace: w.meta.Namespace, Name: met.Refusal.Subject}] == nil
+	if missing && unplayed || met.Code == catalog.ObstacleWebhook && hash == nextRevision && (unplayed || l.hasDaemonSet) {
+		rollout.Doubt = cmp.Or(rollout.Doubt, "Another object of the manifests, which is not played, may supply that.")
+	}
+	return rollout
 }
 
 // land keeps a rollout that has been tried. After a stall it shows where the pods would go with the old ones out of the way.

@@ -38,9 +38,6 @@ func (l *linter) readCluster() {
 		w.owner, l.byName[w.name()] = w.convert(&l.converter), w
 		w.sample = l.makePods(w, thisRevision, 1)[0]
 	}
-	if l.Cluster != nil && l.Cluster.Read("persistentvolumeclaims") {
-		l.markMissingClaims()
-	}
 }
 
 // markMissingClaims finds those that a manifest mounts, and of which neither the cluster nor the manifests show a sign.
@@ -53,6 +50,14 @@ func (l *linter) markMissingClaims() {
 		for _, name := range pod.Claims {
 			claim := model.Key{Namespace: pod.Namespace(), Name: name}
 			seen[claim] = seen[claim] || pod.Node != ""
+		}
+	}
+	for _, w := range l.workloads {
+		spec := w.owner.Detail
+		for _, template := range spec.ClaimTemplates {
+			for ordinal := range w.replicas {
+				seen[model.Key{Namespace: w.meta.Namespace, Name: template.For(fmt.Sprint(w.meta.Name, "-", spec.FirstOrdinal+ordinal))}] = true
+			}
 		}
 	}
 	for _, w := range l.workloads {

@@ -111,7 +111,16 @@ func TestAClaimMustExist(t *testing.T) {
 	// A StatefulSet puts the member's own claim in place of a volume of its template's name.
 	wantPlacement(t, judge(t, web("StatefulSet", 1, 1, "volumeClaimTemplates: [{metadata: {name: data}}]", mounts), cluster), "web replaces 0, places 1 of 1, finishes")
 
-	cluster.Gaps = []model.Gap{{Code: "persistentvolumeclaims"}}
+	operated := judge(t, web("Deployment", 1, 1, "", mounts)+"---\n{apiVersion: example.com/v1, kind: Dataset, metadata: {name: data}, spec: {}}\n", cluster)
+	wantText(t, operated, "advice: rollout_stalls", "may supply that")
+	member := strings.ReplaceAll(web("StatefulSet", 1, 1, "volumeClaimTemplates: [{metadata: {name: data}}]", ""), "web", "db")
+	wantFailed(t, judge(t, web("Deployment", 1, 1, "", strings.Replace(mounts, "claimName: data", "claimName: data-db-0", 1))+member, cluster), false)
+
+	data := model.Key{Namespace: "shop", Name: "data"}
+	cluster.Claims = map[model.Key]*model.Claim{data: {Key: data, Gone: true}}
+	wantText(t, judge(t, web("Deployment", 1, 1, "", mounts)+object("PersistentVolumeClaim", "data", ""), cluster), "error: rollout_stalls")
+
+	cluster.Claims, cluster.Gaps = nil, []model.Gap{{Code: "persistentvolumeclaims"}}
 	wantPlacement(t, judge(t, web("Deployment", 1, 1, "", mounts), cluster), "web replaces 0, places 1 of 1, finishes")
 }
 
@@ -122,6 +131,8 @@ func TestASurgeCannotShareAnInlineDisk(t *testing.T) {
 	})
 	manifest := web("Deployment", 1, 1, "", "nodeSelector: {"+ct.Host+": a0}, volumes: [{name: data, awsElasticBlockStore: {volumeID: vol-1}}]")
 	wantText(t, judge(t, manifest, c.Store().Snapshot()), "error: rollout_stalls", "Only one pod at a time", "type: Recreate")
+	anywhere := web("Deployment", 1, 1, recreate, "volumes: [{name: data, awsElasticBlockStore: {volumeID: vol-1}}]")
+	wantText(t, judge(t, anywhere, c.Store().Snapshot()), "may pick a node in another zone")
 }
 
 func TestAContainerThatIsDroppedDuringARolloutIsNoSidecar(t *testing.T) {

@@ -28,6 +28,8 @@ type Manifests struct {
 	// others may run pods, but are of kinds that lint does not read.
 	others  []*object
 	skipped []NotJudged
+	// hasDaemonSet says that they make pods which are not played.
+	hasDaemonSet bool
 }
 
 // object is one manifest, and where it stands.
@@ -133,7 +135,7 @@ func (m *Manifests) add(saved objectfile.Object) error {
 		spec, err = decode[scaledObjectSpec](o)
 		m.autoscalers = append(m.autoscalers, &autoscaler{o, spec.hpa()})
 	default:
-		o.Kind = saved.Kind
+		o.Kind, m.hasDaemonSet = saved.Kind, m.hasDaemonSet || saved.Kind.Kind == "DaemonSet"
 		if !m.addSurrounding(o) && mayRunPods(saved) {
 			// It is only to be named, so a fault in it does not matter.
 			_, _ = decode[struct{}](o)

@@ -57,7 +57,9 @@ func (l *linter) applySurroundings(cluster model.Snapshot) *model.Snapshot {
 		store.Replace(nil, l.converter.Convert(s.value))
 	}
 	own := store.Snapshot()
-	cluster.Namespaces, cluster.Claims = overlaid(cluster.Namespaces, own.Namespaces), overlaid(cluster.Claims, own.Claims)
+	cluster.Namespaces = overlaid(cluster.Namespaces, own.Namespaces)
+	// An apply changes neither the access to a claim that exists, nor that it is being deleted.
+	cluster.Claims = overlaid(own.Claims, cluster.Claims)
 	cluster.PriorityClasses = overlaid(cluster.PriorityClasses, own.PriorityClasses)
 	cluster.RuntimeClasses = overlaid(cluster.RuntimeClasses, own.RuntimeClasses)
 	cluster.ResourceQuotas = overlaid(cluster.ResourceQuotas, own.ResourceQuotas)

@@ -260,7 +260,7 @@ func (run *Run) ending(u *update, alone bool) *Rollout {
 	end := &Rollout{Orders: 1, Doubt: cmp.Or(u.controller.Doubt, specDoubt(u.spec)), Preempted: map[model.Workload]int{}, Lowest: w.Lowest}
 	end.Impact, _ = w.Impact()
 	for _, r := range u.replicas {
-		if r.Unknown == doubtQuotaRival {
+		if r.Unknown == doubtQuotaRival || r.Unknown == doubtInlineDisk {
 			end.Doubt = cmp.Or(end.Doubt, r.Unknown)
 		}
 		outdated := r.Controller != u.controller && r.Pod.Ordinal() >= u.spec.FirstOrdinal+u.spec.Strategy.Partition

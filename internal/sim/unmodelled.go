@@ -155,7 +155,7 @@ func (run *Run) Unknown(r *Replica, met Obstacle) string {
 		return doubtUnreadSet
 	case met.Refusal.Filter == placement.Room && run.unmeasured:
 		return doubtUnreadRoom
-	case met.Refusal.Filter == placement.ClaimGone && r.Kind == StatefulSet:
+	case met.Refusal.Filter == placement.ClaimGone && r.Kind == StatefulSet && strings.HasSuffix(met.Refusal.Subject, "-"+r.Pod.Name):
 		return doubtRemadeClaim
 	case met.Refusal.Filter == placement.ClaimGone, met.Refusal.Filter != placement.Passed && r.Unknown == doubtOrderedQuorum:
 		// With no node, it does not matter what else it would wait for.

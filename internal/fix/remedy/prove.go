@@ -60,6 +60,8 @@ func (c Case) prove(r Remedy) Remedy {
 			return r
 		case result.Objection.Code == fix.KarpenterAddsNoNode && i < given:
 			karpenters, r.attempts = result.Objection.Sentence, append(r.attempts, c.softened(tried))
+		case result.Objection.Code == fix.LaterRolloutsMayStall && i < given:
+			r.attempts = append(r.attempts, attempt{edits: append(slices.Clip(tried.edits), fix.NoSurge{}), advice: tried.advice})
 		default:
 			objection = cmp.Or(result.Objection.Sentence, objection)
 		}

@@ -105,7 +105,7 @@ func (s *search) placings(w *subject) (ways [][]fix.Edit) {
 				}
 				if way := slices.Concat(edits, spreading); len(way) > 0 && (replicas == w.Replicas || !c.SharesNoVolume()) {
 					ways = append(ways, way)
-					if w.surgeStalls {
+					if w.surgeStalls && replicas > w.Replicas {
 						ways = append(ways, append(slices.Clip(way), fix.NoSurge{}))
 					}
 				}
@@ -133,6 +133,11 @@ func usableZones(w *spread.Workload) (zones int) {
 	return zones
 }
 
+// outsideFullest counts the pods that a zone's loss leaves, if they are evenly spread.
+func outsideFullest(replicas, zones int) int {
+	return replicas - (replicas+zones-1)/zones
+}
+
 // enoughReplicas gives the fewest that keep the workload's own minimum outside the fullest zone, if any number does.
 // For a minimum that it shares with others, one more is tried too.
 func enoughReplicas(w *spread.Workload, least, zones int) []int {
@@ -142,7 +147,7 @@ func enoughReplicas(w *spread.Workload, least, zones int) []int {
 		most += 2 * m.Pods
 	}
 	for replicas := least; zones > 1 && replicas <= most; replicas++ {
-		left := replicas - (replicas+zones-1)/zones
+		left := outsideFullest(replicas, zones)
 		switch {
 		case left == 0 || slices.ContainsFunc(w.Minimums, func(m *spread.Minimum) bool { return !shared(m) && left < m.Of(replicas) }):
 		case slices.ContainsFunc(w.Minimums, shared):
@@ -197,7 +202,8 @@ func (s *search) bears(w *subject, r *fix.Result) bool {
 		return true
 	}
 	w.objection, w.piledUp = objection, w.piledUp || objection.Code == fix.PilesUp
-	w.surgeStalls = w.surgeStalls || objection.Code == fix.LaterRolloutsMayStall
+	refused := objection.Code == fix.RolloutMayStall && w.Type == "deployment" && r.Rollout.Obstacle.Code == catalog.ObstacleRefused
+	w.surgeStalls = w.surgeStalls || refused || objection.Code == fix.LaterRolloutsMayStall
 	return false
 }
 

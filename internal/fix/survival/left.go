@@ -24,25 +24,6 @@ func (s *search) left(w *subject) Left {
 	return Left{Workload: w.Workload.Workload, Harm: w.harm.Certain(), Sentence: s.whatWouldMend(w)}
 }
 
-// TooFew is a workload that survives at its size, and would not at its autoscaler's minimum. Replicas are the fewest that would do.
-type TooFew struct {
-	model.Workload
-	Replicas int
-}
-
-func (s *search) tooFew(w *subject) []TooFew {
-	autoscaler := s.advisor.Autoscalers.Of(w.Workload.Workload)
-	// A change that adds replicas sets the minimum.
-	if autoscaler == nil || w.harm&stops != 0 || w.result != nil && w.result.After.Replicas > w.Replicas {
-		return nil
-	}
-	least := max(autoscaler.Min, 1)
-	if enough := enoughReplicas(w.Workload, least, usableZones(w.Workload)); enough != nil && enough[0] > least {
-		return []TooFew{{w.Workload.Workload, enough[0]}}
-	}
-	return nil
-}
-
 func (s *search) whatWouldMend(w *subject) string {
 	c, zones := s.advisor.For(w.Workload), usableZones(w.Workload)
 	if w.result != nil {

@@ -67,13 +67,12 @@ func Find(in Input) *Plan {
 	s.settle()
 	s.simplify()
 	s.retry()
-	plan := &Plan{Nodes: s.supply.list(), Changes: s.changes()}
+	plan := &Plan{Nodes: s.supply.list(), Changes: s.changes(), TooFew: s.tooFew()}
 	harmed := map[*subject]Left{}
 	for _, w := range s.subjects {
 		if w.chosen {
 			plan.Before.add(w.before)
 			plan.After.add(w.harm)
-			plan.TooFew = append(plan.TooFew, s.tooFew(w)...)
 			if w.harm.notCertain() {
 				plan.NotCertain = append(plan.NotCertain, w.Workload.Workload)
 			}

@@ -270,6 +270,10 @@ func TestMoreReplicasLeaveLaterRolloutsAWay(t *testing.T) {
 			c.Deployment("web", single, ct.Spread())
 			c.Quota(corev1.ResourcePods, pods, "1")
 		}, want: `unsafe web saves 0: Set replicas: 2\.` + want}})
+		check(t, map[string]scenario{"with a new template, a quota of " + pods: {unsafe: true, build: func(c *ct.Cluster) {
+			c.Deployment("web", single)
+			c.Quota(corev1.ResourcePods, pods, "1")
+		}, want: `unsafe web saves 0: Set replicas: 2\. ` + soft + want}})
 	}
 }
 
@@ -286,6 +290,23 @@ func TestAnAutoscalersMinimumCanBeTooFew(t *testing.T) {
 		}
 		if fmt.Sprint(got) != want {
 			t.Errorf("with a minimum of %d: got %v, want %s", least, got, want)
+		}
+	}
+}
+
+func TestAutoscalersMinimumsCanBeTooFewTogether(t *testing.T) {
+	for least, want := range map[int32]int{2: 2, 3: 0} {
+		c := ct.New()
+		c.Zones("abc", 1)
+		for _, name := range []string{"web", "api"} {
+			c.Deployment(name, oneEach, ct.Spread(), ct.Label("tier", "front"))
+			c.Autoscaler(name, least)
+		}
+		budget := c.Budget("web", "1", 6)
+		budget.Spec.Selector.MatchLabels, budget.Annotations = map[string]string{"tier": "front"}, map[string]string{catalog.MinReadyAnnotation: "4"}
+		c.Settle()
+		if got := survival.Find(inputOf(c.Store().Snapshot(), false)).TooFew; len(got) != want {
+			t.Errorf("with minimums of %d: got %v", least, got)
 		}
 	}
 }

@@ -151,7 +151,7 @@ func (r *Report) writeDoubts(page *screen) {
 		all.add("not certain", "It may not recover. whatif says why.", w)
 	}
 	for _, w := range r.TooFewAtMinimum {
-		all.add("scaled down", fmt.Sprintf("Its HorizontalPodAutoscaler can leave too few pods to bear a zone's loss. That takes %d.", w.Replicas), w.Workload)
+		all.add("scaled down", fmt.Sprintf("Its HorizontalPodAutoscaler can leave too few pods to bear a zone's loss. A minimum of %d would do.", w.Replicas), w.Workload)
 	}
 	if len(all.list) > 0 {
 		page.Headingf("Still in doubt")
