@@ -105,6 +105,21 @@ func TestUpgrades(t *testing.T) {
 	}
 }
 
+func TestWaitingPodsRaceForASurgeNode(t *testing.T) {
+	for _, names := range [][2]string{{"web", "zeta"}, {"web", "alpha"}} {
+		c := ct.New()
+		c.Zones("a", 1)
+		c.Deployment(names[0], ct.At{"a": 2, ct.Pending: 2}, ct.Asks("4", "1Gi"))
+		c.Deployment(names[1], ct.At{ct.Pending: 2}, ct.Asks("4", "1Gi"))
+		budget := c.Budget("web", "3", 4)
+		budget.Status.CurrentHealthy, budget.Status.DisruptionsAllowed = 2, 1
+		upgrade := forecaster(c.Store().Snapshot(), forecast.Options{}).Play(upgradeOf(surge, "a0")).Upgrade
+		if upgrade.Stalls == 0 || upgrade.Certainty != catalog.Contested {
+			t.Errorf("beside %s: got %+v", names[1], upgrade)
+		}
+	}
+}
+
 func TestThePaceIsBlamedWhereItCordonsEveryNode(t *testing.T) {
 	c := threeNodes()
 	c.Deployment("web", ct.At{"a": 2, "b": 2, "c": 2})

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -134,6 +135,10 @@ func (s *scheduler) retry() bool {
 		return false
 	}
 	s.retriedAt = s.changes
+	if s.outage.Mode == catalog.ModeUpgraded && s.order > 0 {
+		// Each has its own back-off, so the pod that has waited longest need not be first on a new node.
+		s.Rand.Shuffle(len(s.unschedulable), reflect.Swapper(s.unschedulable))
+	}
 	slices.SortStableFunc(s.unschedulable, func(a, b *twins) int { return cmp.Compare(b.priority, a.priority) })
 	for _, waiting := range s.unschedulable {
 		for len(waiting.replicas) > 0 && waiting.refusedAt != s.changes {

@@ -75,6 +75,9 @@ func (u *Upgrade) Play(order int) *UpgradeRun {
 	for _, id := range run.pending {
 		run.scheduler.active.add(run.Replica(id))
 	}
+	if waiting := run.scheduler.active.noted; order > 0 {
+		run.Rand.Shuffle(len(waiting), reflect.Swapper(waiting))
+	}
 	for batch := range slices.Chunk(run.lineUp(), u.strategy.Surge+u.strategy.MaxUnavailable) {
 		run.finish(run.begin(batch))
 		// Otherwise the next nodes' turn comes before the pods that waited for these are ready.

@@ -8,12 +8,14 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
+	policylisters "k8s.io/client-go/listers/policy/v1"
 )
 
 // UnreadyAnnotation keeps a pod that has it from being ready, under Kubelets.
@@ -27,6 +29,7 @@ type Kubelets struct {
 	cluster *Cluster
 	nodes   corelisters.NodeLister
 	pods    corelisters.PodLister
+	budgets policylisters.PodDisruptionBudgetLister
 	silent  sync.Map
 }
 
@@ -35,6 +38,7 @@ func (c *Cluster) StartKubelets() *Kubelets {
 	ctx, stop := context.WithCancel(c.t.Context())
 	factory := informers.NewSharedInformerFactory(c.Client, 0)
 	k := &Kubelets{cluster: c, nodes: factory.Core().V1().Nodes().Lister(), pods: factory.Core().V1().Pods().Lister()}
+	k.budgets = factory.Policy().V1().PodDisruptionBudgets().Lister()
 	factory.Start(ctx.Done())
 	var running sync.WaitGroup
 	every := func(interval time.Duration, round func(context.Context)) {
@@ -72,6 +76,13 @@ func (k *Kubelets) Revive(node string) {
 func (k *Kubelets) Pods(namespace string) []*corev1.Pod {
 	pods, _ := k.pods.Pods(namespace).List(labels.Everything())
 	return pods
+}
+
+// AwaitsDeletion says that a budget of the namespace still counts a pod as evicted. It goes by name, so if a
+// StatefulSet's next pod is there before the controller has seen the last one go, that lasts two minutes.
+func (k *Kubelets) AwaitsDeletion(namespace string) bool {
+	budgets, _ := k.budgets.PodDisruptionBudgets(namespace).List(labels.Everything())
+	return slices.ContainsFunc(budgets, func(b *policyv1.PodDisruptionBudget) bool { return len(b.Status.DisruptedPods) > 0 })
 }
 
 // Runs says whether the node exists and is not silent.

@@ -135,8 +135,9 @@ func (u *upgrader) replace(ctx context.Context, batch []corev1.Node) (finished b
 			return false, err
 		}
 	}
+	calmSince := time.Now()
 	for left, since := slices.Clone(batch), time.Now(); len(left) > 0; time.Sleep(time.Second) {
-		if ctx.Err() != nil || time.Since(since) > lab.Patience {
+		if ctx.Err() != nil || time.Since(since) > 2*lab.Patience {
 			return false, errors.Join(fmt.Errorf("the pods of %s never came to rest", u.name), u.restless(u.cell))
 		}
 		var refused []*corev1.Pod
@@ -155,7 +156,10 @@ func (u *upgrader) replace(ctx context.Context, batch []corev1.Node) (finished b
 		if u.forecast.Upgrade.Finishes || u.stalledAt != "" {
 			patience = surprisedPatience
 		}
-		if len(left) == 0 || min(time.Since(since), u.ready.quietFor(u.name)) < patience || u.restless(u.cell) != nil {
+		if u.restless(u.cell) != nil {
+			calmSince = time.Now()
+		}
+		if len(left) == 0 || min(time.Since(since), time.Since(calmSince), u.ready.quietFor(u.name)) < patience {
 			continue
 		}
 		if u.stalledAt != "" {

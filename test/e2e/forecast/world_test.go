@@ -162,6 +162,9 @@ func (w *world) observed(c *cell, name string) (ready, stranded int) {
 
 // restless says what the controllers, the scheduler or the kubelets have plainly yet to do in a cell.
 func (w *world) restless(c *cell) error {
+	if w.kubelets.AwaitsDeletion(c.name) {
+		return fmt.Errorf("a budget of %s is not at rest", c.name)
+	}
 	for _, pod := range w.kubelets.Pods(c.name) {
 		_, unready := pod.Annotations[lab.UnreadyAnnotation]
 		var done bool
