@@ -105,6 +105,9 @@ func start(t *testing.T) *incident {
 		Targets:      []lab.Target{target(i.survivor, "survivor"), target(i.crashed, "crashed")},
 		RuleFiles:    []string{lab.WriteFile(t, "rules.yaml", string(file))},
 		Alertmanager: i.alertmanager,
+		// After a pause Prometheus may evaluate twice at one timestamp, and so fail to mark a series stale.
+		// That series lingers for the lookback, whose default is longer than the lab waits.
+		Flags: []string{"--query.lookback-delta=" + (lab.Patience / 2).String()},
 	})
 	i.prometheus.Eventually("the muted workload is known", "spread:workload_muted", func(s lab.Samples) error { return s.Is(1) })
 	i.began = time.Now()
