@@ -21,6 +21,9 @@ import (
 // UnreadyAnnotation keeps a pod that has it from being ready, under Kubelets.
 const UnreadyAnnotation = "lab/unready"
 
+// AttachDetachAnnotation gives a node's disks to the attach and detach controller.
+const AttachDetachAnnotation = "volumes.kubernetes.io/controller-managed-attach-detach"
+
 const heartbeatInterval = 10 * time.Second
 
 // Kubelets stand in for those of every node, and unlike kwok can fall silent. They renew leases,
@@ -130,6 +133,7 @@ func (k *Kubelets) runPods(ctx context.Context) {
 			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
 				GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID},
 			})
+		case k.awaitsDisk(pod):
 		case pod.Status.Phase == corev1.PodPending || PodReady(pod) == unready:
 			ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
 			if unready {
@@ -141,6 +145,16 @@ func (k *Kubelets) runPods(ctx context.Context) {
 			_, _ = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		}
 	}
+}
+
+// awaitsDisk holds back a pod with a claim while the controller has attached no disk to its node.
+func (k *Kubelets) awaitsDisk(pod *corev1.Pod) bool {
+	node, err := k.nodes.Get(pod.Spec.NodeName)
+	if err != nil || !metav1.HasAnnotation(node.ObjectMeta, AttachDetachAnnotation) {
+		return false
+	}
+	isClaim := func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil }
+	return len(node.Status.VolumesAttached) == 0 && slices.ContainsFunc(pod.Spec.Volumes, isClaim)
 }
 
 // PodReady reads a pod's Ready condition.

@@ -78,11 +78,10 @@ var stalls = map[string]func(*cell){
 		c.rollOut(c.manifest("Deployment", "web", 1, 2, recreate, mounts), lint.Finishes)
 		c.awaitRollout()
 	},
-	// The lab's kubelets mount nothing, so the stall shows only in the attach and detach controller's refusal.
 	"disk-for-one-node": func(c *cell) {
 		c.createDisk(corev1.ReadWriteOnce)
 		for _, node := range []string{c.name + "-0", c.name + "-1"} {
-			c.Kubectl("annotate", "node", node, "volumes.kubernetes.io/controller-managed-attach-detach=true")
+			c.Kubectl("annotate", "node", node, lab.AttachDetachAnnotation+"=true")
 		}
 		c.Apply(c.manifest("Deployment", "web", 1, 20, "", mounts))
 		c.await(c.name+"-data", "volumeattachments")
@@ -90,6 +89,8 @@ var stalls = map[string]func(*cell){
 		c.awaitRollout()
 		c.rollOut(c.manifest("Deployment", "web", 1, 21, "", mounts), lint.Stalls)
 		c.await("Volume is already used by pod(s) web-", "events", messages)
+		c.await("2 pods, 1 updated, 1 ready", "deployment/web",
+			"-o=jsonpath={.status.replicas} pods, {.status.updatedReplicas} updated, {.status.readyReplicas} ready")
 	},
 	"ordered-set": func(c *cell) {
 		c.Apply(c.manifest("StatefulSet", "web", 3, 20, "", ""))
