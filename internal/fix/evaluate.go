@@ -244,7 +244,10 @@ func rollOut(cluster *sim.Cluster, changes []*Result, orders, luck int) {
 			continue
 		}
 		r.Rollout = cluster.TryRollout(w, r.revision, orders)
-		if r.Objection = cmp.Or(rolloutObjection(r.Rollout), laterRolloutObjection(cluster, r)); r.Passed() {
+		if r.Objection = rolloutObjection(r.Rollout); r.Passed() {
+			r.Objection = laterRolloutObjection(cluster, r)
+		}
+		if r.Passed() {
 			rolling, workloads, revisions = append(rolling, r), append(workloads, w), append(revisions, r.revision)
 		}
 	}

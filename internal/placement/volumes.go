@@ -72,6 +72,9 @@ func (st *storage) countEphemeral(snapshot *model.Snapshot, nodes *Nodes) {
 			drivers[pod] = append(drivers[pod], driver)
 		}
 	}
+	if len(drivers) == 0 {
+		return
+	}
 	for _, pod := range snapshot.Pods {
 		if !pod.Template.Scheduling.EphemeralClaims || pod.Finished {
 			continue
